@@ -1,0 +1,1 @@
+"""Smoothness estimates for Matérn Gaussian processes, and the study that tests their limits."""

@@ -1,0 +1,1 @@
+"""Whitening: the action of the inverse Cholesky factor, exact or sparse."""

@@ -1,0 +1,1 @@
+"""Objectives, their minimisation, and prediction."""

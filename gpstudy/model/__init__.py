@@ -1,0 +1,1 @@
+"""Kernels, designs and truths."""

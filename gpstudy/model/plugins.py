@@ -1,0 +1,34 @@
+"""Users' own code, carried as text so that it reaches every worker and enters every hash."""
+
+import hashlib
+import sys
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Plugin(BaseModel):
+    """An object in a user's Python file. Nothing runs until `load` is called."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    python: str = Field(pattern=r"^.+\.py:\w+$", description="FILE.py:NAME, relative to the config file.")
+    source: str = Field(default="", repr=False, description="The file's text; filled in when the config is read.")
+
+    def load(self) -> Any:
+        filename, _, name = self.python.rpartition(":")
+        module = _execute(self.source, filename)
+        if not hasattr(module, name):
+            raise ValueError(f"{filename} defines no {name!r}")
+        return getattr(module, name)
+
+
+@cache
+def _execute(source: str, filename: str) -> ModuleType:
+    module = ModuleType("gpstudy_plugin_" + hashlib.sha256(source.encode()).hexdigest()[:16])
+    module.__file__ = filename
+    sys.modules[module.__name__] = module  # dataclasses look their module up by name
+    exec(compile(source, filename, "exec"), module.__dict__)
+    return module

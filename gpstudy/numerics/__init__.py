@@ -1,0 +1,1 @@
+"""Arithmetic in three precisions, and dense linear algebra in each."""
