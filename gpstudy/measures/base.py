@@ -59,7 +59,9 @@ class Variable:
 
 
 def status_variable(*dims: str) -> Variable:
-    return Variable(dims, "how far the estimate can be trusted", "int8", Status.not_requested, flag_attributes())
+    return Variable(
+        dims, "how far the estimate can be trusted", "int8", Status.not_requested, flag_attributes()
+    )
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,9 @@ class Plugin(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     python: str = Field(pattern=r"^.+\.py:\w+$", description="FILE.py:NAME, relative to the config file.")
-    source: str = Field(default="", repr=False, description="The file's text; filled in when the config is read.")
+    source: str = Field(
+        default="", repr=False, description="The file's text; filled in when the config is read."
+    )
 
     def load(self) -> Any:
         filename, _, name = self.python.rpartition(":")

@@ -1,0 +1,43 @@
+"""Numba compilation, with a disk cache that cannot go stale.
+
+Compiled code lives in files named `*_loops.py`, which are imported only when first needed: loading Numba
+takes longer than a small fit.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+
+
+def _cache_folder() -> str:
+    """Numba notices an edit to a function's own file only, so the folder is keyed by all compiled files."""
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for path in sorted(Path(__file__).parent.parent.glob("*/*_loops.py")):
+        digest.update(path.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("gpstudy")
+    return os.path.join(root, digest.hexdigest()[:16])
+
+
+_CACHE_FOLDER = _cache_folder()
+_config: Any = numba.config
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Strict IEEE arithmetic, which the error-free transformations need, and no hold on the GIL."""
+    theirs, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    finally:
+        _config.CACHE_DIR = theirs
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """A function that only compiled code calls."""
+    return numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(
+        function
+    )
