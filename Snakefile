@@ -1,0 +1,5 @@
+include: "workflow/Snakefile"
+
+
+# An included file's default target does not carry over.
+workflow.default_target = "all"

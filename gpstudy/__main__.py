@@ -1,0 +1,3 @@
+from gpstudy.cli import app
+
+app(prog_name="gpstudy")

@@ -1,0 +1,173 @@
+"""The gpstudy command. Each subcommand imports what it needs when it runs, which keeps --help quick."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpstudy.study.errors import StudyError, exit_on_error
+from gpstudy.study.folder import CUBE, DEFAULT_CONFIG, STATE, Folder
+
+Results = Annotated[Path, typer.Argument(help="The output folder of a run.")]
+Archive = Annotated[Path, typer.Argument(help="A zip from `gpstudy archive`.")]
+RunCode = Annotated[bool, typer.Option("--run-code", help="Allow users' code in an archive to run.")]
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+@app.callback()
+def main() -> None:
+    """Simulation studies of smoothness estimates in Gaussian process interpolation."""
+
+
+@app.command()
+def run(
+    config: Annotated[Path, typer.Argument(help="The study.")] = DEFAULT_CONFIG,
+    outdir: Annotated[Path, typer.Option(help="Where the results go.")] = Path("results"),
+    cores: Annotated[
+        int | None, typer.Option(min=1, help="Local workers; by default one for each core.")
+    ] = None,
+    profile: Annotated[str, typer.Option(help="Where to compute: a profile's file or name.")] = "local",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its cost, and stop.")] = False,
+) -> None:
+    """Run a study, computing only what is missing."""
+    from gpstudy.study.launch import available_cores, launch
+    from gpstudy.study.run import Run
+
+    with exit_on_error():
+        if not config.exists():
+            raise StudyError(f"there is no config {config}; name one, or write one with `gpstudy init`")
+        study, cores = Run(config, outdir, profile), cores or available_cores()
+        if dry_run:
+            print(study.describe(cores), flush=True)
+        study.refuse_unaffordable()
+        if not dry_run and not launch(study, cores):
+            raise typer.Exit(1)
+
+
+@app.command()
+def init(config: Annotated[Path, typer.Argument(help="The file to write.")] = DEFAULT_CONFIG) -> None:
+    """Write a commented starter config."""
+    with exit_on_error():
+        if config.exists():
+            raise StudyError(f"{config} exists already; name a new file")
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_bytes((Path(__file__).parent / "study" / "starter.yaml").read_bytes())
+    print(f"Wrote {config}. Run it with: gpstudy run {shlex.quote(str(config))}")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON schema of a config."""
+    import json
+
+    from gpstudy.study.config import json_schema
+
+    print(json.dumps(json_schema(), indent=1, ensure_ascii=False))
+
+
+@app.command()
+def archive(results: Results, out: Annotated[Path, typer.Argument(help="The zip to write.")]) -> None:
+    """Pack a finished run into one zip, ready to deposit."""
+    from gpstudy.study.archive import write_archive
+
+    with exit_on_error():
+        settings = write_archive(Folder(results), out)
+    print(f"Wrote {out}")
+    if lacking := [f"archive.{key}" for key in ("creators", "licence") if not getattr(settings, key)]:
+        print(
+            f"Before you deposit it, set {' and '.join(lacking)} in the config, run again and archive again."
+        )
+
+
+@app.command()
+def verify(
+    archive: Archive,
+    recompute: Annotated[int, typer.Option(min=0, help="Also compute this many random cells again.")] = 0,
+    run_code: RunCode = False,
+) -> None:
+    """Check every byte of an archive."""
+    from gpstudy.study.archive import results_at, verify_archive
+
+    with exit_on_error():
+        count, sealed = verify_archive(archive)
+        print(
+            f"{archive} is intact: {count} files" + ("" if sealed else ", repacked by another tool"),
+            flush=True,
+        )
+        if recompute:
+            from gpstudy.study.cube import open_cube
+            from gpstudy.study.replay import replay, require_agreement, sample
+
+            with results_at(archive) as folder:
+                cube = open_cube(folder / CUBE)
+                require_agreement(replay(cube, cell, run_code=run_code) for cell in sample(cube, recompute))
+
+
+@app.command()
+def rebuild(
+    archive: Archive, outdir: Annotated[Path, typer.Option(help="A new folder.")] = Path("results-rebuilt")
+) -> None:
+    """Make the verdicts and the report again, from an archive alone."""
+    from gpstudy.stages import conclude, write_page, write_verdicts
+    from gpstudy.study.archive import unpack
+
+    with exit_on_error():
+        folder = Folder(outdir)
+        unpack(archive, folder)
+        _, contradictions = write_verdicts(folder)
+        write_page(folder)
+        conclude(folder, contradictions)
+
+
+@app.command()
+def replay(
+    results: Annotated[Path, typer.Argument(help="An output folder or an archive.")] = Path("results"),
+    experiment: Annotated[
+        str | None, typer.Option(help="By default the first, as for --d and --nu0.")
+    ] = None,
+    d: Annotated[int | None, typer.Option("--d")] = None,
+    nu0: float | None = None,
+    replicate: int = 0,
+    plot: Annotated[Path | None, typer.Option(help="Draw the data and the objective in this image.")] = None,
+    run_code: RunCode = False,
+) -> None:
+    """Compute one replicate again, show its data and objective, and compare it with the cube."""
+    from gpstudy.study.archive import results_at
+    from gpstudy.study.cube import open_cube
+    from gpstudy.study.replay import choose, replay, require_agreement
+
+    with exit_on_error(), results_at(results) as folder:
+        cube = open_cube(folder / CUBE)
+        # A folder that someone unzipped is as foreign as the archive itself.
+        trusted = run_code or (folder / STATE).is_dir()
+        result = replay(cube, choose(cube, experiment, d, nu0, replicate), run_code=trusted)
+        details = result.experiment.replay(result.task)
+        for name, dataset in {**details, "estimates": result.computed}.items():
+            print(f"{name}:\n{dataset}\n")
+        require_agreement([result])
+
+
+@app.command()
+def prune(
+    configs: Annotated[list[Path] | None, typer.Argument(help="Other configs whose shards are kept.")] = None,
+    outdir: Annotated[Path, typer.Option(help="The output folder.")] = Path("results"),
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count them, and delete nothing.")] = False,
+) -> None:
+    """Delete the shards that neither the folder's latest run nor the given configs use."""
+    from gpstudy.study.budget import size
+    from gpstudy.study.config import read_study
+    from gpstudy.study.prune import delete, unused_shards
+
+    with exit_on_error():
+        folder, studies = Folder(outdir), [read_study(config) for config in configs or ()]
+        folder.require_run()
+        folder.claim()
+        unused = unused_shards(folder, studies)
+        amount = f"{len(unused)} shards, {size(sum(path.stat().st_size for path in unused))}"
+        if not dry_run:
+            delete(unused)
+    print(f"Would delete {amount}" if dry_run else f"Deleted {amount}")

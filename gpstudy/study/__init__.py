@@ -1,0 +1,1 @@
+"""The pipeline: config → plan → shards → cube → verdicts."""

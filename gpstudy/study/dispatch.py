@@ -1,0 +1,227 @@
+"""Running a plan's jobs on a cluster: longest first, within its memory, each result stored as it arrives."""
+
+import logging
+import pickle
+import queue
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TextIO
+from uuid import uuid4
+
+from distributed import Future, KilledWorker
+
+from gpstudy.measures.base import Pool
+from gpstudy.study import shards, worker
+from gpstudy.study.budget import PROCESS_MEMORY, refuse_oversized
+from gpstudy.study.cluster import Cluster
+from gpstudy.study.config import Study
+from gpstudy.study.errors import StudyError
+from gpstudy.study.plan import Job, Plan
+from gpstudy.study.progress import Progress
+
+WORTH_DIVIDING = 2.0  # seconds; below this, messages cost more than an idle worker
+LOST = "the connection to the scheduler was lost. Repeat the run; finished work is kept"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Resources:
+    """`memory` is this machine's, and `local` says whether the workers share it."""
+
+    code: str
+    memory: int
+    local: bool
+
+
+@dataclass(frozen=True)
+class _Running:
+    since: float
+    memory: int
+
+
+def _failure(job: Job, error: BaseException) -> str:
+    if isinstance(error, KilledWorker):
+        cause = (
+            "every worker that tried it died; it may crash, or need more memory or wall time than they have"
+        )
+    elif isinstance(error, ModuleNotFoundError) and str(error.name).startswith("gpstudy"):
+        cause = f"a worker runs other code than this run ({error}); install the same gpstudy everywhere"
+    else:
+        cause = str(error) if isinstance(error, StudyError) else f"{type(error).__name__}: {error}"
+    return f"{job} failed: {cause}"
+
+
+class Dispatcher:
+    """`settle(experiment, failure)` is called once for each, with "" if all its shards are stored."""
+
+    def __init__(
+        self,
+        study: Study,
+        plan: Plan,
+        experiments: Collection[str],
+        store: Path,
+        settle: Callable[[str, str], None],
+        terminal: TextIO,
+    ) -> None:
+        self.study, self.jobs, self.store, self.settle = study, plan.jobs, store, settle
+        self.awaited = {name: set(plan.experiments[name].jobs) for name in experiments}
+        self.pending = sorted(
+            set().union(*self.awaited.values()), key=lambda index: -self.jobs[index].seconds
+        )
+        self.running: dict[int, _Running] = {}
+        self.arrivals: queue.SimpleQueue[tuple[int, Callable[[], tuple[list[bytes], float]]]] = (
+            queue.SimpleQueue()
+        )
+        self.futures: dict[int, Future] = {}
+        self.limits: dict[str, int] = {}
+        self.progress = Progress([self.jobs[index] for index in self.pending], terminal)
+        self.shards_computed = 0
+        self._settle_finished()
+
+    def run(self, cluster: Cluster, resources: Resources, proceed: Callable[[], bool]) -> None:
+        """Until all is settled, or `proceed`, which is asked about once a second, says no."""
+        self.client, self.resources = cluster.client, resources
+        next_look = 0.0
+        try:
+            while self.pending or self.running:
+                if time.monotonic() >= next_look:
+                    next_look = time.monotonic() + 0.5
+                    if not proceed():
+                        return
+                    self._look_at_workers()
+                    cluster.tend()
+                    elapsed = [(self.jobs[i], time.monotonic() - r.since) for i, r in self.running.items()]
+                    self.progress.show(elapsed, len(self.limits))
+                self._start_jobs()
+                try:
+                    self._receive(*self.arrivals.get(timeout=0.2))
+                except queue.Empty:
+                    continue
+        finally:
+            self.progress.close()
+
+    def _look_at_workers(self) -> None:
+        try:
+            if self.client.status != "running":
+                raise StudyError(LOST)
+            workers = self.client.scheduler_info(n_workers=-1)["workers"]
+        except (OSError, KeyError):
+            raise StudyError(LOST) from None
+        limits = {address: info["memory_limit"] or 2**62 for address, info in workers.items()}
+        if limits and limits != self.limits:
+            pending = (self.jobs[index] for index in self.pending)
+            refuse_oversized(self.study, pending, max(limits.values()), "the largest worker")
+        self.limits = limits
+
+    def _start_jobs(self) -> None:
+        """One job for each worker, so that Dask never holds a backlog and the order stays ours."""
+        workers = len(self.limits)
+        while self.pending and len(self.running) < workers:
+            free = self.resources.memory - sum(running.memory for running in self.running.values())
+            free -= PROCESS_MEMORY * (workers + 2 if self.resources.local else 2)
+            fitting = (
+                i for i in self.pending if self._footprint(self.jobs[i], divided=False) <= max(free, 0)
+            )
+            index = next(fitting, None if self.running else self.pending[0])
+            if index is None:
+                return
+            job = self.jobs[index]
+            divided = self._should_divide(job, workers) and self._footprint(job, divided=True) <= free
+            self.pending.remove(index)
+            self.running[index] = _Running(time.monotonic(), self._footprint(job, divided))
+            self._start(index, job, divided)
+
+    def _footprint(self, job: Job, divided: bool) -> int:
+        """On this machine. A part of a divided job may need as much as the whole."""
+        on_workers = (len(self.limits) if divided else 1) if self.resources.local else 0
+        return job.memory * (on_workers + divided)
+
+    def _should_divide(self, job: Job, workers: int) -> bool:
+        if (
+            workers == 1
+            or job.seconds < WORTH_DIVIDING
+            or not self.study.experiments[job.experiment].divisible
+        ):
+            return False
+        return 2 * workers * job.seconds > sum(self.jobs[index].seconds for index in self.pending)
+
+    def _start(self, index: int, job: Job, divided: bool) -> None:
+        cells = [(nu0, range(shard.start, shard.stop)) for nu0, shard in job.shards]
+        arguments = (self.study.experiments[job.experiment], job.task(self.study.seed), cells)
+        logger.info("starting %s%s", job, ", divided among the workers" if divided else "")
+        if divided:
+            threading.Thread(target=self._divide, args=(index, job, arguments), daemon=True).start()
+        else:
+            future = self.futures[index] = self._submit(job, worker.compute_shards, (*arguments, Pool()))
+            future.add_done_callback(lambda done: self.arrivals.put((index, done.result)))
+
+    def _submit(self, job: Job, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Future:
+        limits = self.limits
+        large = [address for address, limit in limits.items() if limit >= job.memory + PROCESS_MEMORY]
+        return self.client.submit(
+            worker.call,
+            self.resources.code,
+            pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL),
+            key=f"gpstudy-{uuid4().hex}",
+            workers=large if 0 < len(large) < len(limits) else None,
+        )
+
+    def _divide(self, index: int, job: Job, arguments: tuple[Any, ...]) -> None:
+        times: list[float] = []
+
+        def starmap(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+            answers = self.client.gather([self._submit(job, function, call) for call in calls])
+            times.extend(seconds for _, seconds in answers)
+            return [value for value, _ in answers]
+
+        try:
+            contents = worker.compute_shards(*arguments, Pool(starmap, len(self.limits)))  # type: ignore[call-arg]
+            self.arrivals.put((index, lambda: (contents, sum(times))))
+        except BaseException as error:
+            self.arrivals.put((index, partial(_raise, error)))
+
+    def _receive(self, index: int, result: Callable[[], tuple[list[bytes], float]]) -> None:
+        job = self.jobs[index]
+        del self.running[index]
+        try:
+            contents, seconds = result()
+        except CancelledError:
+            raise StudyError(LOST) from None
+        except (Exception, SystemExit) as error:
+            logger.exception("%s failed", job)
+            self._give_up(index, _failure(job, error))
+            return
+        finally:
+            if future := self.futures.pop(index, None):
+                future.release()
+        for (_, shard), content in zip(job.shards, contents, strict=True):
+            shards.write(self.store, shard, content)
+            self.shards_computed += 1
+        logger.info("finished %s in %.2f s; the estimate was %.2f s", job, seconds, job.seconds)
+        self.progress.done(job, seconds)
+        for indices in self.awaited.values():
+            indices.discard(index)
+        self._settle_finished()
+
+    def _give_up(self, index: int, failure: str) -> None:
+        """The experiments that need a failed job start nothing more. The others go on."""
+        for name in [name for name, indices in self.awaited.items() if index in indices]:
+            del self.awaited[name]
+            self.settle(name, failure)
+        needed = set().union(*self.awaited.values())
+        self.pending = [other for other in self.pending if other in needed]
+
+    def _settle_finished(self) -> None:
+        for name in [name for name, indices in self.awaited.items() if not indices]:
+            del self.awaited[name]
+            self.settle(name, "")
+
+
+def _raise(error: BaseException) -> Any:
+    raise error

@@ -1,0 +1,25 @@
+"""The error that a user can act on."""
+
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class StudyError(ValueError):
+    """Its message names the cause and the remedy, so it is shown without a traceback."""
+
+
+def describe(error: StudyError | OSError) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"the disk is full ({error}). Free some space and repeat the command; finished work is kept."
+    return str(error)
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    try:
+        yield
+    except (StudyError, OSError) as error:
+        print(f"error: {describe(error)}", file=sys.stderr)
+        raise SystemExit(1) from None

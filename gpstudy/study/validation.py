@@ -1,0 +1,114 @@
+"""Reading YAML into a pydantic model, with errors that name the key and the remedy."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from gpstudy.study.errors import StudyError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                raise StudyError(f"{name!r} is set twice, on lines {lines[name]} and {line}; keep one")
+            lines[name] = line
+        return node
+
+
+# YAML 1.1 reads 1e6 as text, for want of a point and of a sign in the exponent.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
+)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = yaml.load(file, _Loader)
+    except OSError as error:
+        raise StudyError(f"cannot read {path}: {error.strerror}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise StudyError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(data, dict):
+        raise StudyError(f"{path} must hold `key: value` settings")
+    return data
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    known = sorted(choices)
+    close = difflib.get_close_matches(str(word).lower(), known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}"
+
+
+def _alternatives(schema: Any, definitions: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    if isinstance(schema, dict):
+        yield schema
+        referred = [definitions[schema["$ref"].rpartition("/")[2]]] if "$ref" in schema else []
+        for other in (*referred, *schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("items")):
+            yield from _alternatives(other, definitions)
+
+
+def _keys_at(model: type[BaseModel], path: Sequence[str | int]) -> set[str]:
+    root = model.model_json_schema()
+    definitions = root.get("$defs", {})
+    schemas = list(_alternatives(root, definitions))
+    for key in path:
+        if isinstance(key, str):
+            children = [schema.get("properties", {}).get(key) for schema in schemas]
+            schemas = [other for child in children for other in _alternatives(child, definitions)]
+    return {key for schema in schemas for key in schema.get("properties", {})} - {"source"}
+
+
+def _written_path(location: Sequence[str | int], data: Any) -> list[str | int]:
+    """Pydantic's locations also name the members of unions, which the user never wrote."""
+    path = []
+    for part in location:
+        if (isinstance(data, dict) and part in data) or (isinstance(data, list) and part in range(len(data))):
+            path.append(part)
+            data = data[part]  # type: ignore[index]
+    return path
+
+
+def _explain(error: Mapping[str, Any], model: type[BaseModel], data: Any, prefix: str) -> str:
+    path, kind, given = _written_path(error["loc"], data), error["type"], error["input"]
+    context = error.get("ctx", {})
+    if kind == "missing" and isinstance(error["loc"][-1], str):
+        path.append(error["loc"][-1])
+        message = "this key is required; add it"
+    elif kind == "extra_forbidden":
+        others = _keys_at(model, path[:-1]) - {path[-1]}
+        message = f"unknown key; {suggest(path[-1], others)}"
+    elif kind in ("literal_error", "enum", "union_tag_invalid"):
+        given = context.get("tag", given)
+        expected = context.get("expected") or context["expected_tags"]
+        choices = [choice.strip("'") for choice in re.split(", | or ", expected)]
+        message = f"{given!r} is not known; {suggest(given, choices)}"
+    elif kind == "value_error":
+        message = str(context["error"])
+    elif kind in ("model_type", "dict_type", "model_attributes_type"):
+        message = f"should be `key: value` settings, not {given!r}"
+    else:
+        message = error["msg"].removeprefix("Input ") + (
+            "" if isinstance(given, dict) else f" (got {given!r})"
+        )
+    where = prefix + "".join(f".{part}" if isinstance(part, str) else f"[{part}]" for part in path)
+    return f"{where.lstrip('.')}: {message}" if where else message
+
+
+def validate(model: type[Model], data: Any, prefix: str = "") -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        lines = [_explain(error, model, data, prefix) for error in failure.errors()]
+        raise StudyError("\n".join(dict.fromkeys(lines))) from None

@@ -1,0 +1,26 @@
+import re
+import sys
+
+from gpstudy.study import folder as names
+from gpstudy.study.errors import exit_on_error
+from gpstudy.study.run import Run
+
+with exit_on_error():
+    # `gpstudy run` has read the config already.
+    RUN = config.pop("run", None) or Run.from_snakemake(
+        workflow.config_settings.configfiles, workflow.config_settings.config
+    )
+    KEYS, RECEIPTS = RUN.stages()
+
+STAGE = [sys.executable, "-P", "-m", "gpstudy.stages"]
+FOLDER = str(RUN.folder.path)
+PLAN = str(RUN.folder / names.PLAN)
+MANIFESTS = [str(RUN.folder.manifest(name)) for name in RUN.study.experiments]
+# Not a directory(): Snakemake would leave a file in it that Zarr warns about.
+CUBE = str(RUN.folder / names.CUBE / "zarr.json")
+VERDICTS = str(RUN.folder / names.VERDICTS)
+REPORT = str(RUN.folder / names.REPORT)
+
+
+wildcard_constraints:
+    experiment="|".join(map(re.escape, RUN.study.experiments)),

@@ -1,0 +1,34 @@
+rule plan:
+    """List the shards that can be reused, and the tasks that make the rest."""
+    output:
+        receipt=RECEIPTS["plan"],
+        plan=report(PLAN, caption="../report/plan.rst", category="Design"),
+    params:
+        key=KEYS["plan"],
+    shell:
+        "{STAGE:q} plan {FOLDER:q} {output.receipt:q} {params.key}"
+
+
+rule simulate:
+    """Have the shared cluster finish one experiment. Its shards lie outside the outputs, which a rerun deletes."""
+    input:
+        receipt=RECEIPTS["plan"],
+        plan=PLAN,
+    output:
+        manifest=str(RUN.folder.manifest("{experiment}")),
+    threads: 0
+    shell:
+        "{STAGE:q} simulate {FOLDER:q} {wildcards.experiment:q}"
+
+
+rule assemble:
+    """Build the cube from the shards."""
+    input:
+        manifests=MANIFESTS,
+    output:
+        receipt=RECEIPTS["assemble"],
+        cube=CUBE,
+    params:
+        key=KEYS["assemble"],
+    shell:
+        "{STAGE:q} assemble {FOLDER:q} {output.receipt:q} {params.key}"
