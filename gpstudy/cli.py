@@ -44,8 +44,9 @@ def run(
         if dry_run:
             print(study.describe(cores), flush=True)
         study.refuse_unaffordable()
-        if not dry_run and not launch(study, cores):
-            raise typer.Exit(1)
+        if not dry_run:
+            study.folder.claim()
+            launch(study, cores)
 
 
 @app.command()

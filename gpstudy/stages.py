@@ -14,8 +14,12 @@ from pathlib import Path
 
 from gpstudy.study import lifeline, receipts, shards
 from gpstudy.study.errors import StudyError, exit_on_error
-from gpstudy.study.folder import CONFIG, CUBE, LOGS, PLAN, REPORT, RUN, SHARDS, VERDICTS, Folder
+from gpstudy.study.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, RUN, SHARDS, VERDICTS, Folder
 from gpstudy.study.integrity import files_under, read_json, write_bytes, write_json
+
+
+def _service_running() -> bool:
+    return lifeline.SERVICE in os.environ and lifeline.alive(int(os.environ[lifeline.SERVICE]))
 
 
 def plan(folder: Folder, receipt: str, key: str) -> None:
@@ -29,30 +33,27 @@ def plan(folder: Folder, receipt: str, key: str) -> None:
 
 def simulate(folder: Folder, experiment: str) -> None:
     """Wait for the shared cluster to finish an experiment, and list its shards."""
-    needs, log = (
-        read_json(folder / PLAN)["experiments"][experiment],
-        (folder / LOGS / "cluster.log").resolve(),
-    )
+    needs = read_json(folder / PLAN)["experiments"][experiment]
     if needs["jobs"] and lifeline.SERVICE in os.environ:
         outcome = folder.outcome(experiment)
-        while not outcome.exists() and lifeline.alive(int(os.environ[lifeline.SERVICE])):
+        while not outcome.exists() and _service_running():
             time.sleep(lifeline.POLL)
         if not outcome.exists():
-            raise StudyError(
-                f"the scheduler stopped before experiment {experiment} was finished; see {log}. "
-                "Repeat the run; finished work is kept"
-            )
+            sys.exit(1)  # the cause is reported once, and not by every experiment
         if failure := outcome.read_text(encoding="utf-8"):
-            raise StudyError(f"{failure}\nThe traceback is in {log}")
+            raise StudyError(f"{failure}\nThe traceback is in {(folder / CLUSTER_LOG).resolve()}")
     write_json(
         folder.manifest(experiment), shards.manifest(folder / SHARDS, needs["reused"], needs["replicates"])
     )
 
 
 def assemble(folder: Folder, receipt: str, key: str) -> None:
+    import logging
+
     from gpstudy.study.config import parse_study
     from gpstudy.study.cube import write_cube
 
+    logging.getLogger("asyncio").disabled = True  # on a full disk, it repeats the error for every write
     study, workspace = parse_study(read_json(folder / CONFIG)), folder.workspace("assemble")
     manifests = {name: read_json(folder.manifest(name)) for name in study.experiments}
     write_cube(study, folder / SHARDS, manifests, workspace / "new")
@@ -112,7 +113,7 @@ def conclude(folder: Folder, contradictions: list[str]) -> None:
 def gate(folder: Folder) -> None:
     """Fail the run if a theorem is contradicted. It has no output for Snakemake to delete."""
     contradictions = receipts.latest(folder, "check")["contradictions"]
-    while lifeline.SERVICE in os.environ and lifeline.alive(int(os.environ[lifeline.SERVICE])):
+    while _service_running():
         time.sleep(lifeline.POLL)  # it writes run.json too
     folder.record(status="contradicted" if contradictions else "finished")
     print("Shards: {shards_computed} computed, {shards_reused} reused".format_map(read_json(folder / RUN)))

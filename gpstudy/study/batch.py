@@ -20,7 +20,7 @@ from gpstudy.study.cluster import LOOPBACK, Cluster
 from gpstudy.study.errors import StudyError
 from gpstudy.study.folder import LOGS
 from gpstudy.study.profile import Queue
-from gpstudy.study.worker import ONE_THREAD
+from gpstudy.study.worker import ENVIRONMENT
 
 # Each with the command that lists a user's unfinished jobs, one to a line, the id first.
 QUEUES = {
@@ -28,6 +28,12 @@ QUEUES = {
     "pbs": (PBSCluster, ["qselect", "-s", "HQRW", "-u"]),
     "sge": (SGECluster, ["qstat", "-u"]),
     "lsf": (LSFCluster, ["bjobs", "-u"]),
+}
+JOB_ENVIRONMENT = ENVIRONMENT | {
+    "PYTHONSAFEPATH": "1",
+    "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",
+    # A worker that pauses for want of memory has no results to spill, and so would never resume.
+    "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "False",
 }
 WORKER_LOGS = f"{LOGS}/workers"
 FALSE_STARTS = 3  # for each job, in a row
@@ -37,7 +43,6 @@ logger = logging.getLogger(__name__)
 
 def cluster_arguments(profile: Queue, keys: str) -> dict[str, Any]:
     """Paths are relative to the output folder, since dask-jobqueue leaves them unquoted in its scripts."""
-    environment = ONE_THREAD | {"PYTHONSAFEPATH": "1", "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
     scheduler = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
     ours = {
         "cores": profile.cores,
@@ -52,7 +57,7 @@ def cluster_arguments(profile: Queue, keys: str) -> dict[str, Any]:
         "job_script_prologue": [
             *profile.prologue,
             f"cd {shlex.quote(os.getcwd())}",
-            *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
+            *(f"export {name}={shlex.quote(value)}" for name, value in JOB_ENVIRONMENT.items()),
         ],
     }
     if fixed := sorted(profile.options.keys() & {*ours, "protocol", "n_workers"}):

@@ -1,5 +1,6 @@
 """A Dask client for each kind of profile."""
 
+import asyncio
 import ipaddress
 import logging
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from gpstudy.study.integrity import read_json
 from gpstudy.study.profile import Existing, Local, Profile
 
 LOOPBACK = "127.0.0.1"
+STARTUP = 120.0  # seconds for a local worker to start
 DASK_SETTINGS: dict[str, object] = {
     # A task that holds the GIL misses its heartbeats; a dead worker is noticed by its connection.
     "distributed.scheduler.worker-ttl": None,
@@ -22,8 +24,6 @@ DASK_SETTINGS: dict[str, object] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
-    # Dask's value makes the allocator return every temporary array to the system.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
 
 
@@ -55,8 +55,20 @@ def _local(workers: int, scratch: str) -> Iterator[Cluster]:
         Client(cluster, set_as_default=False) as client,
     ):
         cluster.scale(workers)
-        client.wait_for_workers(workers, timeout=300)
-        yield Cluster(client)
+        client.wait_for_workers(workers, timeout=STARTUP)
+
+        def tend() -> None:
+            """A nanny restarts its worker at once, so a lasting lack of workers is final."""
+            if not cluster.scheduler_info["workers"]:
+                client.wait_for_workers(1, timeout=STARTUP)
+
+        async def halt() -> None:
+            await asyncio.gather(*(nanny.close(timeout=0.5) for nanny in cluster.workers.values()))
+
+        try:
+            yield Cluster(client, tend)
+        finally:
+            cluster.sync(halt)  # a plain close waits for tasks whose results nobody will store
 
 
 def _is_loopback(host: str | None) -> bool:

@@ -10,10 +10,10 @@ class StudyError(ValueError):
     """Its message names the cause and the remedy, so it is shown without a traceback."""
 
 
-def describe(error: StudyError | OSError) -> str:
+def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"the disk is full ({error}). Free some space and repeat the command; finished work is kept."
-    return str(error)
+    return str(error) if isinstance(error, StudyError | OSError) else f"{type(error).__name__}: {error}"
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from gpstudy.study.integrity import read_record, write_json
 DEFAULT_CONFIG = Path("config/config.yaml")
 CUBE, VERDICTS, REPORT, RUN = "cube.zarr", "verdicts.json", "report.html", "run.json"
 CONFIG, PLAN, SHARDS, LOGS, STATE = "config.resolved.json", "plan.json", "shards", "logs", ".gpstudy"
+CLUSTER_LOG = f"{LOGS}/cluster.log"
 WRITTEN = (CUBE, VERDICTS, REPORT, RUN, CONFIG, PLAN, SHARDS, LOGS, "figures", "tables")
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from math import ceil
 from typing import TextIO
 
 from rich.console import Console
@@ -38,7 +39,7 @@ class Progress:
     def show(self, running: Iterable[tuple[Job, float]], workers: int) -> None:
         text = f"simulating: {self.finished:,} of {self.count:,} tasks done, "
         if workers:
-            text += f"about {timedelta(seconds=round(self.remaining(running, workers)))} remaining"
+            text += f"about {timedelta(seconds=ceil(self.remaining(running, workers)))} remaining"
         else:
             text += "waiting for workers"
         if self.console.is_terminal:

@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -18,11 +19,11 @@ from gpstudy.study.budget import describe_plan, refuse_unaffordable
 from gpstudy.study.config import read_study
 from gpstudy.study.errors import StudyError
 from gpstudy.study.fingerprint import NUMERICAL, fingerprint, worker_fingerprint
-from gpstudy.study.folder import CONFIG, DEFAULT_CONFIG, RUN, SHARDS, Folder
+from gpstudy.study.folder import CLUSTER_LOG, CONFIG, DEFAULT_CONFIG, RUN, SHARDS, Folder
 from gpstudy.study.integrity import digest, read_record, write_json
 from gpstudy.study.plan import make_plan
 from gpstudy.study.profile import read_profile, worker_count
-from gpstudy.study.worker import ONE_THREAD
+from gpstudy.study.worker import ENVIRONMENT
 
 # What each stage depends on, beyond the stages before it.
 STAGE_CODE = {
@@ -104,11 +105,11 @@ class Run:
             "plan_receipt": str(self.receipts["plan"].resolve()),
         }
         # In a session of its own, it outlives Ctrl-C or a killed group for long enough to cancel its jobs.
-        self.service = subprocess.Popen(
+        self.service = service = subprocess.Popen(
             [sys.executable, "-P", "-m", "gpstudy.study.service"],
             stdin=subprocess.PIPE,
             cwd=self.folder.path,
-            env=os.environ | ONE_THREAD,
+            env=os.environ | ENVIRONMENT,
             pass_fds=[lock],
             start_new_session=True,
         )
@@ -117,6 +118,15 @@ class Run:
             pipe.write(json.dumps(orders).encode())
         os.environ[lifeline.SERVICE] = str(self.service.pid)
         atexit.register(self._stop_service)
+        snakemakes = signal.getsignal(signal.SIGTERM)
+
+        def terminate(number: int, frame: Any) -> None:
+            """Snakemake waits for its running jobs, which here means for the whole simulation."""
+            service.terminate()
+            if callable(snakemakes):
+                snakemakes(number, frame)
+
+        signal.signal(signal.SIGTERM, terminate)
 
     def _stop_service(self) -> None:
         if self.service:
@@ -128,6 +138,12 @@ class Run:
             shutil.rmtree(self.folder.scratch)
 
     def finish(self, success: bool) -> None:
+        if self.service and (self.service.poll() or 0) < 0:
+            print(
+                f"error: the scheduler was killed by signal {-self.service.returncode}; its last tasks are in "
+                f"{(self.folder / CLUSTER_LOG).resolve()}",
+                file=sys.stderr,
+            )
         self._stop_service()
         self._clear_scratch()
         status = read_record(self.folder / RUN).get("status")

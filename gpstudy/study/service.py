@@ -23,19 +23,18 @@ from gpstudy.study.config import parse_study
 from gpstudy.study.dispatch import WORTH_DIVIDING, Dispatcher, Resources
 from gpstudy.study.errors import StudyError, describe
 from gpstudy.study.fingerprint import worker_fingerprint
-from gpstudy.study.folder import CONFIG, LOGS, PLAN, SHARDS, Folder
+from gpstudy.study.folder import CLUSTER_LOG, CONFIG, LOGS, PLAN, SHARDS, Folder
 from gpstudy.study.integrity import read_json, write_bytes
 from gpstudy.study.plan import Plan
 from gpstudy.study.profile import Local, parse_profile
 
 GRACE = 20.0  # seconds for closing the cluster
-LOG = f"{LOGS}/cluster.log"
 
 
 def _keep_log() -> None:
     """Send what Dask and the workers print to the log. Only progress stays on the terminal."""
     Path(LOGS).mkdir(exist_ok=True)
-    log = os.open(LOG, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
+    log = os.open(CLUSTER_LOG, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
     os.dup2(log, 1)
     os.dup2(log, 2)
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -90,7 +89,7 @@ def main() -> None:
     try:
         _keep_log()
         serve(orders, stop, terminal)
-    except (StudyError, OSError) as error:
+    except Exception as error:
         with suppress(OSError):
             print(f"error: {describe(error)}", file=terminal, flush=True)
         raise
