@@ -1,1 +1,27 @@
 """Smoothness estimates for Matérn Gaussian processes, and the study that tests their limits."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that the command line starts without the numerical libraries.
+_HOMES = {
+    "estimate_smoothness": "estimators.smoothness",
+    "Estimator": "estimators.objectives",
+    "Status": "status",
+    "Matern": "model.matern",
+    "Gaussian": "model.kernels",
+    "Cauchy": "model.kernels",
+    "IntegratedBrownian": "model.kernels",
+    "Hardy": "model.kernels",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpstudy' has no attribute {name!r}")
+    return getattr(import_module(f"gpstudy.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MAX_DIMENSION = 6
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -32,8 +32,8 @@ def _in_order(values: tuple[Any, ...]) -> tuple[Any, ...]:
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Dimension = Annotated[int, Field(ge=1, le=MAX_DIMENSION)]
 # An axis of the cube: one value or a list, whose order in the config means nothing.
-Positives = Annotated[tuple[Positive, ...], BeforeValidator(_as_list), AfterValidator(_in_order)]
-Dimensions = Annotated[tuple[Dimension, ...], BeforeValidator(_as_list), AfterValidator(_in_order)]
+Positives = Annotated[tuple[Positive, ...], BeforeValidator(as_list), AfterValidator(_in_order)]
+Dimensions = Annotated[tuple[Dimension, ...], BeforeValidator(as_list), AfterValidator(_in_order)]
 
 
 class Settings(BaseModel):

@@ -15,8 +15,7 @@ from functools import lru_cache
 import numpy as np
 
 from gpstudy.model.kernels import squared_distances
-from gpstudy.numerics.arithmetic import FLOAT64, Arithmetic, Floats, Numbers, rounded
-from gpstudy.numerics.double_double import DoubleDouble
+from gpstudy.numerics.arithmetic import FLOAT64, Arithmetic, Floats, Numbers, parts, rounded
 
 LARGEST_NU = 1024.0
 PIECES = 16  # per binade: the top four bits of the mantissa
@@ -55,7 +54,7 @@ def _gaussians(steps: int, arithmetic: Arithmetic) -> tuple[int, Numbers]:
     roots = np.exp(np.log(arithmetic.array([2.0])) * np.arange(steps) / steps)
     rate = (roots[i % steps] * 2.0 ** (i // steps))[:, None]
     columns = [np.exp(-rate * (1 + (np.arange(PIECES) + 0.5) / PIECES))]
-    for k in range(1, 11 if arithmetic is FLOAT64 else 21):  # terms fall by a factor of 33 or more
+    for k in range(1, 11 if arithmetic == FLOAT64 else 21):  # terms fall by a factor of 33 or more
         columns.append(columns[-1] * rate / (-2.0 * PIECES * k))
     columns.append(1.0 - columns[0])
     return first, np.stack(columns, axis=2).reshape(len(i), -1)
@@ -92,11 +91,6 @@ def _table(nu: float, lengthscale: float, arithmetic: Arithmetic, depth: int) ->
     return _Table(PIECES * (int(binades[0]) + 1023), np.concatenate([rows, np.zeros((1, rows.shape[1]))]))
 
 
-def _parts(a: Numbers) -> tuple[Floats, Floats]:
-    """High and low parts for the compiled loops, to which an empty low part means float64."""
-    return (a.hi, a.lo) if isinstance(a, DoubleDouble) else (a, a[:0])
-
-
 def tabulated(nu: float, lengthscale: float, squares: Numbers, arithmetic: Arithmetic) -> Numbers:
     """The kernel at squared distances."""
     flat = squares.reshape(-1)
@@ -105,7 +99,7 @@ def tabulated(nu: float, lengthscale: float, squares: Numbers, arithmetic: Arith
     lowest = piece.min(where=bits > 0, initial=1 << 15)
     while (table := _table(nu, lengthscale, arithmetic, depth)).first > lowest:
         depth *= 2
-    if arithmetic is FLOAT64 and len(flat) <= _FEW:
+    if arithmetic == FLOAT64 and len(flat) <= _FEW:
         rows = table.coefficients.take(piece - table.first, axis=0, mode="clip")
         tau, values = (bits & (2**48 - 1)) * 2.0**-47 - 1, rows[:, -1]
         for k in range(rows.shape[1] - 2, -1, -1):
@@ -114,19 +108,19 @@ def tabulated(nu: float, lengthscale: float, squares: Numbers, arithmetic: Arith
     from gpstudy.model import matern_loops
 
     values = arithmetic.zeros(len(flat))
-    matern_loops.evaluate(table.first, *_parts(table.coefficients), *_parts(flat), *_parts(values))
+    matern_loops.evaluate(table.first, *parts(table.coefficients), *parts(flat), *parts(values))
     return values.reshape(squares.shape)
 
 
 def tabulated_gram(nu: float, lengthscale: float, x: Floats, arithmetic: Arithmetic) -> Numbers:
     """The lower triangle of the kernel matrix, without a matrix of distances."""
-    if arithmetic is FLOAT64 and len(x) ** 2 <= _FEW // 2:
+    if arithmetic == FLOAT64 and len(x) ** 2 <= _FEW // 2:
         return tabulated(nu, lengthscale, squared_distances(x, x), arithmetic)
     from gpstudy.model import matern_loops
 
     gram, depth, axes = arithmetic.zeros(len(x), len(x)), _DEPTH, np.array(x.T, order="C")
     while True:
         table = _table(nu, lengthscale, arithmetic, depth)
-        if matern_loops.fill_gram(table.first, *_parts(table.coefficients), axes, *_parts(gram)):
+        if matern_loops.fill_gram(table.first, *parts(table.coefficients), axes, *parts(gram)):
             return gram
         depth *= 2

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg import blas, lapack
 
 from gpstudy.numerics.double_double import DoubleDouble, sweep
 
@@ -27,6 +27,11 @@ _ARB_PRECISION = threading.RLock()  # python-flint has one precision for the who
 def rounded(a: Numbers) -> Floats:
     """The nearest float64 values."""
     return a.hi if isinstance(a, DoubleDouble) else np.asarray(a, dtype=float)
+
+
+def parts(a: Numbers) -> tuple[Floats, Floats]:
+    """High and low parts for compiled loops, to which an empty low part means float64."""
+    return (a.hi, a.lo) if isinstance(a, DoubleDouble) else (a, a[:0])
 
 
 @dataclass(frozen=True)
@@ -59,20 +64,20 @@ class Arithmetic:
 
         Returns the number of rows completed before a pivot failed.
         """
-        _, failed = lapack.dpotrf(a.T, lower=False, clean=False, overwrite_a=True)
+        _, failed = scipy.linalg.lapack.dpotrf(a.T, lower=False, clean=False, overwrite_a=True)
         return int(failed - 1) if failed else len(a)
 
     def solve(self, lower: Numbers, b: Numbers) -> Numbers:
         """lower⁻¹ b for a matrix b."""
-        return blas.dtrsm(1.0, lower.T, b.T, side=1).T
+        return scipy.linalg.blas.dtrsm(1.0, lower.T, b.T, side=1).T
 
     def solve_transposed(self, lower: Numbers, b: Numbers) -> Numbers:
         """lower⁻ᵀ b."""
-        return blas.dtrsm(1.0, lower.T, b.T, side=1, trans_a=True).T
+        return scipy.linalg.blas.dtrsm(1.0, lower.T, b.T, side=1, trans_a=True).T
 
     def inverse(self, lower: Numbers) -> Floats:
         """lower⁻¹, rounded."""
-        inverse = lapack.dtrtri(lower.T)[0].T
+        inverse = scipy.linalg.lapack.dtrtri(lower.T)[0].T
         for i in range(0, len(inverse), 256):
             inverse[i : i + 256] = np.tril(inverse[i : i + 256], i)
         return inverse

@@ -1,0 +1,76 @@
+"""Which engine serves which size, and with how many neighbours. Nothing here depends on the other sizes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from gpstudy.engines.base import Engine
+from gpstudy.engines.dense import Dense
+from gpstudy.engines.folded import Folded
+from gpstudy.engines.groups import Groups
+from gpstudy.engines.lattice import Lattice
+from gpstudy.model.data import Data
+from gpstudy.model.grid import Grid
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats
+
+EngineName = Literal["auto", "exact", "sparse"]
+
+EXACT_RANGE = 4096
+LARGEST_EXACT = DOUBLE_DOUBLE.largest
+_EXACT_RANGE_ON_A_LINE = (
+    1023  # stencils there are as good as exact, and reach further up the precision ladder
+)
+_FOLD_FROM = 256
+
+# By dimension. On scattered points the shared factorisations roughly triple the conditioning sets.
+GRID_NEIGHBOURS = {1: 32, 2: 160, 3: 240}
+SCATTERED_NEIGHBOURS = {1: 12, 2: 50, 3: 80, 4: 80, 5: 80, 6: 80}
+
+
+@dataclass(frozen=True)
+class Method:
+    on_grid: bool
+    neighbours: int  # zero for the exact engine
+
+    def cruder(self) -> Method:
+        """The method against which a sparse one's error is estimated."""
+        return replace(self, neighbours=self.neighbours // 2)
+
+
+def choose(
+    n: int, d: int, grid: Grid | None, engine: EngineName = "auto", neighbours: int | None = None
+) -> Method:
+    """`grid`, if given, is one whose sequence order the points follow."""
+    on_grid = grid is not None and any(level.size == n for level in grid.levels())
+    exact_range = _EXACT_RANGE_ON_A_LINE if on_grid and d == 1 else EXACT_RANGE
+    if engine == "exact" or (engine == "auto" and n <= exact_range):
+        if n > LARGEST_EXACT:
+            raise ValueError(
+                f"the exact engine takes at most {LARGEST_EXACT:,} points, not {n:,}; use engine 'auto'"
+            )
+        return Method(on_grid and n >= _FOLD_FROM, 0)
+    if on_grid and d in GRID_NEIGHBOURS:
+        return Method(True, neighbours or GRID_NEIGHBOURS[d])
+    return Method(False, neighbours or SCATTERED_NEIGHBOURS[min(d, 6)])
+
+
+@dataclass
+class Sample:
+    """Points in sequence order with their data, and the engines that have been built for them."""
+
+    x: Floats
+    data: Data
+    grid: Grid | None = None
+    _engines: dict[Method, Engine] = field(default_factory=dict, repr=False)
+
+    def engine(self, method: Method) -> Engine:
+        if method not in self._engines:
+            self._engines[method] = self._build(method)
+        return self._engines[method]
+
+    def _build(self, method: Method) -> Engine:
+        m = method.neighbours
+        if method.on_grid and self.grid:
+            return Lattice(self.grid, self.data, m) if m else Folded(self.grid, self.data)
+        return Groups(self.x, self.data, m) if m else Dense(self.x, self.data)

@@ -1,0 +1,41 @@
+"""The exact engine for any points: one factorisation serves every prefix and every series."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpstudy.engines.base import Whitening, sum_of_squares
+from gpstudy.engines.factor import Factor, factorise_points
+from gpstudy.model.data import Data
+from gpstudy.model.kernels import Kernel
+from gpstudy.numerics.arithmetic import Floats, Numbers
+
+
+def whiten_prefixes(
+    factor: Factor, y: Numbers, sizes: Sequence[int], leave_one_out: bool
+) -> Iterator[Whitening]:
+    z = factor.whiten(y)
+    w = factor.arithmetic.inverse(factor.lower) if leave_one_out else None
+    for n in sizes:
+        yield Whitening(
+            n,
+            sum_of_squares(z[:n]),
+            2 * float(np.log(factor.deviations[:n]).sum()),
+            float(factor.gains[:n].sum()),
+            factor.arithmetic.bits,
+            *(() if w is None else (w[:n, :n].T @ z[:n], sum_of_squares(w[:n, :n]))),
+        )
+
+
+@dataclass(frozen=True)
+class Dense:
+    x: Floats
+    data: Data
+
+    def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
+        for factor, served in factorise_points(kernel, self.x, sizes):
+            y = self.data.values(len(factor), factor.arithmetic)
+            yield from whiten_prefixes(factor, y, served, leave_one_out)

@@ -1,0 +1,116 @@
+"""The sparse engine for any points: each is conditioned on its nearest predecessors (Vecchia).
+
+Nearby points of one generation pool their neighbours and share a factorisation, which is both cheaper and more
+accurate than one factorisation each. A point's conditioning set depends on earlier points only.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from gpstudy.engines.base import Whitening, sum_of_squares
+from gpstudy.engines.factor import Factor, factorise
+from gpstudy.model.data import Data
+from gpstudy.model.kernels import Kernel
+from gpstudy.numerics.arithmetic import Arb, Floats, Ints, rounded
+
+_MEMBERS = 32  # of a group, on average
+_ARB_WORK = 2e8  # Σ size³ over the groups that need Arb, beyond which one kernel would take minutes
+
+
+@dataclass(frozen=True)
+class Group:
+    points: np.ndarray  # rows of the design, in the order of conditioning
+    members: Ints  # the places in `points` of those whose rows of W this group gives
+
+
+def generations(x: Floats, first: int, m: int) -> Iterator[list[Group]]:
+    """The groups of points `first` to 2 `first`, then of the next twice as many, and so on."""
+    from gpstudy.engines import group_loops
+    from gpstudy.numerics import tree_loops
+
+    neighbours = tree_loops.predecessors(tree_loops.build(x), m)
+    while first < len(x):
+        cells = scipy.spatial.KDTree(x[: max(1, first // _MEMBERS)]).query(x[first : 2 * first])[1]
+        order = np.argsort(cells, kind="stable")
+        entries, starts, places = group_loops.unite(neighbours, first + order, cells[order], 4 * m + _MEMBERS)
+        members = np.split(places, np.searchsorted(places, starts[1:-1]))
+        yield [
+            Group(entries[a:b], own - a) for a, b, own in zip(starts[:-1], starts[1:], members, strict=True)
+        ]
+        first *= 2
+
+
+def factorise_groups(
+    kernel: Kernel, x: Floats, groups: Sequence[Group], ends: Sequence[int]
+) -> Iterator[tuple[Group, Factor | None]]:
+    """Factorise each group, cut off at the last of `ends`. None marks members beyond the precision ladder.
+
+    Members before an end get the precision that they would get without those after it.
+    """
+    arb_work = 0.0
+    for group in groups:
+        counts = np.searchsorted(group.points[group.members], ends)
+        lengths = sorted({int(group.members[count - 1]) + 1 for count in counts if count})
+        if not lengths:
+            continue
+        points, done = x[group.points[: lengths[-1]]], 0
+        ladder = [a for a in kernel.ladder if arb_work < _ARB_WORK or not isinstance(a, Arb)]
+        for factor, _ in factorise(lambda n, a, at=points: kernel.gram(at[:n], a), lengths, ladder):  # type: ignore[misc]
+            count = int(np.searchsorted(group.members, len(factor)))
+            yield Group(group.points[: len(factor)], group.members[done:count]), factor
+            done = count
+            arb_work += len(factor) ** 3 * isinstance(factor.arithmetic, Arb)
+        if done < counts[-1]:
+            yield Group(group.points, group.members[done:]), None
+
+
+class Groups:
+    def __init__(self, x: Floats, data: Data, m: int) -> None:
+        self.x, self.data = x, data
+        first = 1 << (2 * m).bit_length()
+        start = np.arange(min(first, len(x)))
+        self.groups = [
+            Group(start, start),
+            *(group for groups in generations(x, first, m) for group in groups),
+        ]
+
+    def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
+        ends, series = list(sizes), self.data.series
+        z, deviations, gains = np.zeros((ends[-1], series)), np.ones(ends[-1]), np.zeros(ends[-1])
+        bits = np.zeros(ends[-1], np.int16)
+        # For leave-one-out: what the rows between two sizes add to Wᵀz and, in a last column, to the diagonal of WᵀW.
+        added = [np.zeros((n if leave_one_out else 0, series + 1)) for n in ends]
+        for group, factor in factorise_groups(kernel, self.x, self.groups, ends):
+            own = group.points[group.members]
+            if factor is None:
+                ends[:] = [n for n in ends if n <= own[0]]
+                if not ends:
+                    return
+                continue
+            y = self.data.rows(group.points, factor.arithmetic)
+            z[own], bits[own] = factor.whiten(y)[group.members], factor.arithmetic.bits
+            deviations[own], gains[own] = factor.deviations[group.members], factor.gains[group.members]
+            if leave_one_out:
+                w, segments = rounded(factor.rows(group.members)), np.searchsorted(ends, own, side="right")
+                for segment in range(segments[0], segments[-1] + 1):
+                    inside = segments == segment
+                    if inside.any():
+                        part = w[: group.members[inside][-1] + 1, inside]
+                        sums = np.column_stack([part @ z[own[inside]], sum_of_squares(part.T)])
+                        added[segment][group.points[: len(part)]] += sums
+        for k, n in enumerate(ends):
+            if k and leave_one_out:
+                added[k][: ends[k - 1]] += added[k - 1]
+            yield Whitening(
+                n,
+                sum_of_squares(z[:n]),
+                2 * float(np.log(deviations[:n]).sum()),
+                float(gains[:n].sum()),
+                int(bits[:n].max()),
+                *((added[k][:, :-1], added[k][:, -1]) if leave_one_out else ()),
+            )

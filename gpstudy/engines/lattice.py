@@ -1,0 +1,98 @@
+"""The sparse engine on a grid: exact on the coarsest levels, then one pass of shared stencils per level."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gpstudy.engines.base import Whitening, sum_of_squares
+from gpstudy.engines.dense import Dense
+from gpstudy.engines.stencils import Level, Rows
+from gpstudy.model.data import Data
+from gpstudy.model.grid import Grid
+from gpstudy.model.kernels import Kernel
+from gpstudy.numerics.arithmetic import FLOAT64, Arithmetic, Floats, Numbers, parts
+
+
+class Buffer:
+    """One level, with the place of each point of the sequence in its buffer."""
+
+    def __init__(self, grid: Grid, m: int) -> None:
+        self.level = Level(grid, m)
+        self.slots = self.level.slots(grid.indices())
+        self.layout = self.level.runs, self.level.starts, self.level.shifts
+
+    def spread(self, values: Numbers, arithmetic: Arithmetic) -> Numbers:
+        """A flat buffer that holds the first rows of the sequence, and zero elsewhere."""
+        buffer = arithmetic.zeros(self.level.length, values.shape[1])
+        buffer[self.slots[: len(values)]] = values
+        return buffer.reshape(-1)
+
+    def gather(self, buffer: Numbers) -> Numbers:
+        return buffer.reshape(self.level.length, -1).take(self.slots, axis=0)
+
+    def add_transposed(self, total: Floats, weights: Floats, z: Floats) -> Floats:
+        from gpstudy.engines import stencil_loops
+
+        buffer = self.spread(total, FLOAT64)
+        stencil_loops.add_transposed(self.layout, total.shape[1], weights, z, buffer)
+        return self.gather(buffer)
+
+
+class Lattice:
+    def __init__(self, grid: Grid, data: Data, m: int) -> None:
+        self.data, self.m, self.levels = data, m, grid.levels()
+        while len(self.levels) > 1 and self.levels[1].size <= 4 * m:
+            del self.levels[0]
+        self.base = Dense(self.levels[0].points(), data)
+        self._buffers: dict[Grid, Buffer] = {}
+        self._values: dict[tuple[Grid, Arithmetic], Numbers] = {}
+
+    def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
+        base, last = self.levels[0].size, None
+        for last in self.base.whiten(kernel, sorted({min(n, base) for n in sizes}), leave_one_out):
+            if last.n in sizes:
+                yield last
+        if last is None or last.n < base:
+            return
+        cheapest = 0
+        for grid in self.levels[1:]:
+            if grid.size > max(sizes):
+                return
+            if grid not in self._buffers:
+                self._buffers[grid] = Buffer(grid, self.m)
+            rows = self._buffers[grid].level.rows(kernel, cheapest)
+            if rows is None:
+                return
+            last, cheapest = self._extend(last, grid, rows), rows.bits
+            if last.n in sizes:
+                yield last
+
+    def _extend(self, before: Whitening, grid: Grid, rows: Rows) -> Whitening:
+        from gpstudy.engines import stencil_loops
+
+        buffer, series = self._buffers[grid], self.data.series
+        if (grid, rows.arithmetic) not in self._values:
+            y = self.data.values(grid.size, rows.arithmetic)
+            self._values[grid, rows.arithmetic] = buffer.spread(y, rows.arithmetic)
+        z = np.zeros(buffer.level.length * series)
+        stencil_loops.apply(
+            buffer.layout, series, *parts(rows.weights), *parts(self._values[grid, rows.arithmetic]), z
+        )
+        weights = precisions = None
+        if before.weights is not None and before.precisions is not None:
+            w = rows.weights.hi
+            weights = buffer.add_transposed(before.weights, w, z)
+            precisions = buffer.add_transposed(
+                before.precisions[:, None], w**2, np.ones(buffer.level.length)
+            )[:, 0]
+        return Whitening(
+            grid.size,
+            before.data_fit + sum_of_squares(z.reshape(-1, series)),
+            before.log_det + rows.log_det,
+            before.noise_gain + rows.noise_gain,
+            max(before.bits, rows.bits),
+            weights,
+            precisions,
+        )

@@ -1,0 +1,142 @@
+"""Conditioning sets on one level of a grid, and the rows of W that they give.
+
+Within a level, points of a parity class see the same pattern of predecessors, except where the boundary clips
+it. So a level has a few hundred distinct rows of W, whatever its size. Values lie in a buffer with one
+block per class, in which a neighbour is a constant shift away.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from gpstudy.engines.factor import factorise, only
+from gpstudy.engines.offsets import offset_table
+from gpstudy.model.grid import Grid, parity_classes
+from gpstudy.model.kernels import Kernel
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arb, Arithmetic, Floats, Ints, Numbers
+from gpstudy.numerics.double_double import DoubleDouble
+
+# A row of W with squared norm g magnifies the rounding of the values by √g. These limits keep the result
+# below 1e-6 of an innovation in float64, and below 1e-4 in double-double.
+_FLOAT64_GAIN = 1e19
+_LARGEST_GAIN = 1e54
+_ARB_WORK = 2e8  # Σ m³ over a level's stencils, beyond which Arb would take minutes for one kernel
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The distinct rows of W on a level."""
+
+    weights: DoubleDouble  # laid out like `Level.shifts`
+    arithmetic: Arithmetic  # in which to apply them
+    log_det: float
+    noise_gain: float
+    bits: int
+
+
+def _nearest(grid: Grid, position: int, m: int) -> Ints:
+    """Offsets to the m nearest predecessors of a class, with all that tie; last comes the point itself."""
+    d, spacing = len(grid.shape), np.array(grid.spacing)
+    classes = np.array(parity_classes(d))
+    rank = np.argsort(classes @ 2 ** np.arange(d))
+    radius = spacing.min()
+    while True:
+        reach = np.minimum(radius // spacing, np.array(grid.shape) - 1).astype(int)
+        offsets = np.indices(tuple(2 * reach + 1)).reshape(d, -1).T - reach
+        other = rank[(offsets + classes[position]) % 2 @ 2 ** np.arange(d)]
+        offsets = offsets[
+            (other < position) | ((other == position) & (np.arange(len(other)) < len(other) // 2))
+        ]
+        lengths = np.linalg.norm(offsets * spacing, axis=1)
+        if (lengths <= radius).sum() >= m or (reach == np.array(grid.shape) - 1).all():
+            limit = np.sort(lengths)[min(m, len(lengths)) - 1] * (1 + 1e-9)
+            return np.concatenate([offsets[lengths <= limit], np.zeros((1, d), int)])
+        radius *= 1.25
+
+
+class Level:
+    """The layout of one level's new points. It does not depend on the kernel."""
+
+    def __init__(self, grid: Grid, m: int) -> None:
+        self.grid = grid
+        classes = parity_classes(len(grid.shape))
+        offsets = [_nearest(grid, position, m) for position in range(1, len(classes))]
+        self.extent = 2 * np.max([abs(o).max(axis=0) for o in offsets], axis=0) + 1
+        self.block = [(n + 1) // 2 for n in grid.shape]
+        self.length = len(classes) * math.prod(self.block)
+        # Per class: where each pair of its full stencil lies in an offset table, and the parts that survive clipping.
+        self.pairs: list[Ints] = []
+        self.parts: list[list[Ints]] = []
+        shifts, runs = [], []
+        for odd, stencil in zip(classes[1:], offsets, strict=True):
+            axes = [np.arange(2 - o, n + 1, 2) for o, n in zip(odd, grid.shape, strict=True)]
+            masks, kinds = zip(*map(_clipped, axes, grid.shape, stencil.T), strict=True)
+            runs.append(self._runs(axes, kinds, len(shifts)))
+            steps = abs(stencil[:, None] - stencil).transpose(2, 0, 1)
+            self.pairs.append(np.ravel_multi_index(tuple(steps), tuple(self.extent)))
+            self.parts.append([np.flatnonzero(np.all(mask, axis=0)) for mask in itertools.product(*masks)])
+            origin = np.array([axis[0] for axis in axes])
+            shift = self.slots(origin + stencil) - self.slots(origin[None])
+            shifts += [shift[part] for part in self.parts[-1]]
+        self.runs = np.concatenate(runs)  # (first slot, length, stencil), in sequence order
+        self.shifts = np.concatenate(shifts)
+        self.starts = np.cumsum([0, *map(len, shifts)])
+        self.counts = np.bincount(self.runs[:, 2], self.runs[:, 1], len(shifts))
+
+    def slots(self, indices: np.ndarray) -> Ints:
+        """Where grid indices of shape (n, d) lie in the buffer."""
+        block, slot = np.zeros(len(indices), np.int64), np.zeros(len(indices), np.int64)
+        for i, n in zip(indices.T, self.block, strict=True):
+            block, slot = 2 * block + (i & 1), slot * n + ((i - 1) >> 1)
+        return block * math.prod(self.block) + slot
+
+    def _runs(self, axes: list[Ints], kinds: tuple[Ints, ...], first_stencil: int) -> Ints:
+        """Stretches of the last axis along which the stencil stays the same."""
+        edges = np.flatnonzero(np.diff(kinds[-1], prepend=-1, append=-1))
+        at = np.indices([*map(len, axes[:-1]), len(edges) - 1]).reshape(len(axes), -1)
+        lengths, at[-1] = np.diff(edges)[at[-1]], edges[at[-1]]
+        stencil = np.ravel_multi_index(
+            [k[a] for k, a in zip(kinds, at, strict=True)], [k.max() + 1 for k in kinds]
+        )
+        first = self.slots(np.stack([axis[a] for axis, a in zip(axes, at, strict=True)], axis=1))
+        return np.stack([first, lengths, stencil + first_stencil], axis=1)
+
+    def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:
+        """Solve each stencil in as much precision as it needs, and in at least `cheapest` bits."""
+        table = cache(partial(offset_table, kernel, self.grid.spacing, self.extent))
+        work = (np.diff(self.starts).astype(float) ** 3).sum()
+        ladder = tuple(
+            a for a in kernel.ladder if a.bits >= cheapest and (work < _ARB_WORK or not isinstance(a, Arb))
+        )
+        weights, numbers = DOUBLE_DOUBLE.zeros(len(self.shifts)), itertools.count()
+        for pairs, parts in zip(self.pairs, self.parts, strict=True):
+            # The largest stencil is the worst conditioned, and spares the others their failed attempts.
+            for number, part in sorted(
+                ((next(numbers), part) for part in parts), key=lambda item: -len(item[1])
+            ):
+                entries = pairs[part][:, part]
+                factor = only(factorise(lambda _, a, at=entries: table(a).take(at), [len(part)], ladder))  # type: ignore[misc]
+                if factor is None or factor.gains[-1] > _LARGEST_GAIN:
+                    return None
+                ladder = ladder[ladder.index(factor.arithmetic) :]
+                with factor.arithmetic.working():
+                    row = DOUBLE_DOUBLE.array(factor.rows(np.array([len(part) - 1]))[:, 0])
+                weights[self.starts[number] : self.starts[number + 1]] = row
+        gains = np.add.reduceat(weights.hi**2, self.starts[:-1])
+        log_det = -2 * self.counts @ np.log(weights.hi[self.starts[1:] - 1])
+        arithmetic = FLOAT64 if gains.max() <= _FLOAT64_GAIN else DOUBLE_DOUBLE
+        return Rows(weights, arithmetic, float(log_det), float(self.counts @ gains), ladder[0].bits)
+
+
+def _clipped(positions: Ints, n: int, offsets: Ints) -> tuple[Numbers, Ints]:
+    """The distinct masks of offsets that stay within one axis, and which of them each position has."""
+    span = offsets.max() + 1
+    room = np.minimum(positions - 1, -offsets.min()) * span + np.minimum(n - positions, offsets.max())
+    _, first, kinds = np.unique(room, return_index=True, return_inverse=True)
+    reached: Floats = positions[first, None] + offsets
+    return (reached >= 1) & (reached <= n), kinds

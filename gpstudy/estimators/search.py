@@ -1,0 +1,163 @@
+"""The global minimiser of many objectives over any one-parameter family of kernels, each with a status."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpstudy.engines.choice import Method, Sample
+from gpstudy.estimators.cells import Cells
+from gpstudy.estimators.nodes import Evaluator, Nodes, Table
+from gpstudy.estimators.objectives import Estimator, evaluate
+from gpstudy.estimators.refine import refine
+from gpstudy.estimators.scan import Scan, scan
+from gpstudy.model.kernels import Kernel
+from gpstudy.numerics.arithmetic import Floats, Ints
+from gpstudy.status import Status
+
+_UNRESOLVED = 1e-2  # a relative error, left after all refinement, that rounding must be causing
+ROUNDING_SHARE = 0.02  # of the data fit, beyond which the rounding of the values drives an estimate
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays of shape (estimator, size, weight, series), except the terms."""
+
+    value: Floats
+    status: np.ndarray
+    error: Floats  # of the interpolation, plus the change from halving a sparse engine's neighbours
+    searched_to: Floats
+    bits: Ints
+    data_fit: Floats  # at the estimate, for σ = 1 and before weighting
+    log_det: Floats
+    nodes: Floats  # the parameter values of the scan
+    scan_data_fit: Floats  # (family, size, node, series); NaN beyond the series' own search
+    scan_log_det: Floats  # (family, size, node)
+
+
+def evaluator_for(
+    sample: Sample, family: Callable[[float], Kernel], estimators: Sequence[Estimator]
+) -> Evaluator:
+    """Evaluates in this process."""
+    cv = any(estimator.family == "cv" for estimator in estimators)
+    return lambda requests: [
+        evaluate(sample, method, family(value), sizes, cv) for method, value, sizes in requests
+    ]
+
+
+def search(
+    evaluator: Evaluator,
+    methods: Mapping[int, Method],
+    estimators: Sequence[Estimator],
+    log_weights: Floats,
+    bounds: tuple[float, float],
+    lookahead: int = 0,
+) -> Estimates:
+    """Minimise at each size in `methods`. The data fit is multiplied by exp(log_weights), (weight, series)."""
+    nodes, rows = Nodes(*bounds), [(method, n) for n, method in methods.items()]
+    sparse = [k for k, (method, _) in enumerate(rows) if method.neighbours]
+    table = Table(
+        nodes, rows + [(rows[k][0].cruder(), rows[k][1]) for k in sparse], log_weights.shape[1], evaluator
+    )
+    shape = len(estimators), len(table.rows), *log_weights.shape
+    estimator, row, weight, series = np.indices(shape).reshape(4, -1)
+    cells = Cells(table, estimators, estimator, row, series, log_weights[weight, series])
+    tolerance = np.array([_tolerance(*row) for row in table.rows])
+    tolerance[len(rows) :] *= 2
+
+    scanned = scan(cells, lookahead)
+    node, error, terms = _least_minimum(cells, scanned, tolerance[row])
+    node, status = _judge(cells, scanned, node, error, terms)
+    value, error = (
+        nodes.value(node).reshape(shape),
+        np.where(status <= Status.at_upper_bound, error, np.nan).reshape(shape),
+    )
+    error[:, sparse] += abs(value[:, sparse] - value[:, len(rows) :])
+
+    def wanted(array: np.ndarray) -> np.ndarray:
+        return array.reshape(shape)[:, : len(rows)]
+
+    reached = np.maximum(scanned.reached, 0)
+    above = np.where(scanned.nodes >= np.nan_to_num(node), scanned.nodes, reached).min(axis=0)
+    f, r, k, s = np.ix_(range(2), range(len(rows)), nodes.scan(), range(shape[3]))
+    own = k <= wanted(scanned.reached).max(axis=(0, 2))[:, None]
+    return Estimates(
+        *map(
+            wanted,
+            (value, status, error, nodes.value(reached), table.bits(above, row), np.exp(terms[0]), terms[1]),
+        ),
+        nodes.value(nodes.scan()),
+        np.where(own, table.data_fit(k, r, f, s), np.nan),
+        np.where(own.any(axis=-1), table.log_det(k, r, f)[..., 0], np.nan),
+    )
+
+
+def _tolerance(method: Method, n: int) -> float:
+    """Few points give flat objectives, whose error estimates need a wider margin to keep errors below 1e-4."""
+    return 2e-4 if method.neighbours else 5e-5 if n > 512 else 1.5e-5
+
+
+def _least_minimum(cells: Cells, scanned: Scan, tolerance: Floats) -> tuple[Floats, Floats, Floats]:
+    """Refine every local minimum of the scan, and keep each cell's least. NaN where there is nothing to refine."""
+    values = np.pad(scanned.values, ((1, 1), (0, 0)), constant_values=np.inf)
+    step, cell = np.nonzero(
+        (values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:]) & ~_degenerate(cells, scanned)
+    )
+    start = scanned.nodes[step, cell]
+    bracket = np.stack(
+        [scanned.nodes[np.maximum(step - 1, 0), cell], np.maximum(scanned.nodes[step + 1, cell], start)]
+    )
+    some = cells[cell]
+    minima = refine(some, scanned.nodes[:, cell], start, bracket, tolerance[cell])
+    order = np.lexsort((some.objective(minima.node, minima.terms), cell))
+    best = order[np.diff(cell[order], prepend=-1) > 0]
+    found = np.full((4, len(cells)), np.nan)
+    found[:, cell[best]] = [minima.node[best], minima.error[best], *minima.terms[:, best]]
+    return found[0], found[1], found[2:]
+
+
+def _degenerate(cells: Cells, scanned: Scan) -> np.ndarray:
+    """Data that are all zero, or an objective that does not depend on the parameter."""
+    least = scanned.values.min(axis=0)
+    most = np.where(scanned.nodes >= 0, scanned.values, -np.inf).max(axis=0)
+    flat = (most - least <= 1e-11 * (cells.n + abs(least))) & (scanned.reached == cells.table.nodes.last)
+    return flat | (cells.terms(np.zeros(len(cells), int))[0] == -np.inf)
+
+
+def _judge(
+    cells: Cells, scanned: Scan, node: Floats, error: Floats, terms: Floats
+) -> tuple[Floats, np.ndarray]:
+    """Each cell's status. Where that is a limit, the node moves to the furthest that can be trusted."""
+    nodes = cells.table.nodes
+    status = np.select(
+        [node <= 0, node >= nodes.last], [Status.at_lower_bound, Status.at_upper_bound], Status.ok
+    )
+    status[~(error <= _UNRESOLVED * nodes.value(node)) | scanned.cut_short] = Status.precision_limited
+    node = np.where(np.isnan(node), 0, node)
+
+    # The share of rounding in the data fit, between the scan's nodes on either side of the minimum.
+    columns, valid = np.arange(len(cells)), scanned.nodes >= 0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_noise = np.log(
+            np.maximum(cells.table.rounding_fit(scanned.nodes, cells.row, cells.series), 1e-300)
+        )
+        excess = log_noise - cells.terms(scanned.nodes)[0] - np.log(ROUNDING_SHARE)
+
+        def between(upper: Ints, values: np.ndarray) -> np.ndarray:
+            return values[[np.maximum(upper - 1, 0), upper], columns]
+
+        upper = (valid & (scanned.nodes >= node)).argmax(axis=0)
+        (a, b), (noise_a, noise_b) = between(upper, scanned.nodes), between(upper, log_noise)
+        noise = noise_b + (noise_a - noise_b) * (b - node) / np.maximum(b - a, 1)
+        # Rounding only raises the data fit, so it cannot have pushed an estimate to the upper bound.
+        limited = (noise - terms[0] > np.log(ROUNDING_SHARE)) & (status != Status.at_upper_bound)
+        upper = np.where((valid & (excess > 0)).any(axis=0), (valid & (excess > 0)).argmax(axis=0), upper)
+        (a, b), (excess_a, excess_b) = between(upper, scanned.nodes), between(upper, excess)
+        crossing = np.where(b > a, a + (b - a) * excess_a / (excess_a - excess_b), a)
+    status[limited], node = Status.data_limited, np.where(limited, np.clip(crossing, 0, node), node)
+
+    degenerate = _degenerate(cells, scanned)
+    status[degenerate] = Status.degenerate
+    return np.where(degenerate, np.nan, node), status.astype(np.int8)

@@ -1,0 +1,51 @@
+"""What a search costs, from operation counts and the speeds of one current core. Good to a factor of about two."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from gpstudy.engines.choice import EXACT_RANGE, Method
+from gpstudy.measures.base import Cost, Task
+from gpstudy.measures.sampled import Sampled
+
+_FLOPS = 3e10
+
+
+def _evaluation(method: Method, n: int, d: int, series: int, cv: bool) -> Cost:
+    """One kernel at one size, in float64."""
+    m, passes = method.neighbours, 2 if cv else 1
+    if not m:
+        blocks = 2**d if method.on_grid else 1
+        size = n / blocks
+        seconds = passes * blocks * (size**2 * (size / 3 + series) / _FLOPS + 2e-8 * size**2 + 3e-4)
+        return Cost(seconds, int(48 * size**2 + 64 * n * series))
+    if method.on_grid:
+        stencils = min((2**d - 1) * m**0.9 / (1.5 if d > 1 else 1), n) * math.log2(n / m) / d
+        seconds = stencils * (2e-4 + m**3 / _FLOPS) + n * (series + cv) * passes * (2e-10 * m + 2e-8)
+        return Cost(1.4 * seconds, int(n * (90 + 16 * d + 110 * series)))
+    return Cost(
+        1.4 * n * passes * (1e-6 + 1e-9 * m**2 * d + 3e-10 * m * series), n * (20 * m + 100 + 90 * series)
+    )
+
+
+def search_cost(
+    experiment: Sampled, task: Task, methods: Mapping[int, Method], cv: bool, cells: int, amplitudes: int
+) -> Cost:
+    """`cells` is the number of objectives for each size and series."""
+    series, n = len(task.nu0) * len(task.replicates), max(methods)
+    largest = {method: size for size, method in methods.items()}
+    parts = [_evaluation(method, size, task.d, series, cv) for method, size in largest.items()]
+    # A ladder of amplitudes spreads the estimates, and reaches ν that need more than float64.
+    evaluations = 70 if amplitudes > 1 else 12 + 6 * len(task.nu0)
+    seconds = (
+        evaluations * sum(part.seconds for part in parts)
+        + 1e-4 * cells * series * len(methods)
+        + 5e-7 * n * series
+    )
+    memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
+    if experiment.truth.kind == "sample_path":
+        exact = min(n, EXACT_RANGE)
+        seconds += len(task.nu0) * 2 * exact**3 / _FLOPS
+        memory += 24 * exact**2 + (700 * n if experiment.grid(task.d) is None else 0)
+    return Cost(seconds, memory)

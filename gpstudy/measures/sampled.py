@@ -1,0 +1,164 @@
+"""Experiments that observe a truth along a design."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from gpstudy.engines.choice import Sample
+from gpstudy.engines.sampling import points_needed, sample_paths
+from gpstudy.estimators.inputs import MOST_POINTS
+from gpstudy.measures.base import Dimension, Experiment, Task, Variable
+from gpstudy.model.data import Data, Evaluated, Stored
+from gpstudy.model.designs import DESIGNS, Design
+from gpstudy.model.extensions import LoadedDesign, UserDesign
+from gpstudy.model.geometry import geometry
+from gpstudy.model.grid import Grid
+from gpstudy.model.matern import Matern
+from gpstudy.model.streams import stream
+from gpstudy.model.truths import AnyTruth, SamplePath, UserTruth
+from gpstudy.numerics.arithmetic import FLOAT64, Floats
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def _shape_of(value: Any) -> str:
+    return "mapping" if isinstance(value, dict | UserDesign) else "single"
+
+
+Size = Annotated[int, Field(ge=2, le=MOST_POINTS)]
+Sizes = Annotated[
+    Annotated[Size, Tag("single")] | Annotated[dict[Dimension, Size], Tag("mapping")],
+    Discriminator(_shape_of),
+]
+AnyDesign = Annotated[
+    Annotated[Literal["dyadic", "greedy", "kronecker", "halton", "sobol", "random"], Tag("single")]
+    | Annotated[UserDesign, Tag("mapping")],
+    Discriminator(_shape_of),
+]
+
+GEOMETRY = {
+    "fill_distance": Variable(
+        ("d", "n"), "h, the radius of the largest ball in the cube that holds no point"
+    ),
+    "separation_radius": Variable(("d", "n"), "q, half the least distance between two points"),
+    "mesh_ratio": Variable(("d", "n"), "h/q, which stays bounded for a quasi-uniform design"),
+}
+
+
+class Designed(Experiment):
+    """An experiment along the nested sizes of a design."""
+
+    design: AnyDesign = Field(default="dyadic", description="The sequence of points.")
+    max_n: Sizes = Field(description="The largest number of points: one number, or one for each d.")
+
+    @model_validator(mode="after")
+    def _every_dimension_has_sizes(self) -> Self:
+        for d in self.d:
+            if isinstance(self.max_n, dict) and d not in self.max_n:
+                raise ValueError(f"max_n has no entry for d = {d}; add one, or give a single number")
+            if not self.sizes(d):
+                raise ValueError(
+                    f"max_n is below the design's first size in d = {d}; raise it to {3**d} or more"
+                )
+        return self
+
+    @property
+    def sequence(self) -> Design:
+        return LoadedDesign(self.design) if isinstance(self.design, UserDesign) else DESIGNS[self.design]
+
+    def sizes(self, d: int) -> list[int]:
+        return self.sequence.sizes(self.max_n[d] if isinstance(self.max_n, dict) else self.max_n, d)
+
+    def grid(self, d: int) -> Grid | None:
+        return self.sequence.grid(self.sizes(d)[-1], d)
+
+    def points(self, task: Task, n: int | None = None) -> Floats:
+        """The first n points; by default, as many as the largest size."""
+        return self.sequence.points(n or self.sizes(task.d)[-1], task.d, stream(task.seed, "design", task.d))
+
+    def geometry(self, task: Task) -> dict[str, Floats]:
+        """The variables of GEOMETRY."""
+        x, grid = self.points(task), self.grid(task.d)
+        fill, separation = np.array([geometry(x[:n], grid) for n in self.sizes(task.d)]).T
+        return {"fill_distance": fill, "separation_radius": separation, "mesh_ratio": fill / separation}
+
+    def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
+        return {"n": self.sizes(d)}
+
+    def identity(self, d: int) -> dict[str, Any]:
+        return super().identity(d) | {"max_n": self.sizes(d)[-1]}
+
+    def facts(self) -> dict[str, Any]:
+        return {"quasi_uniform": {str(d): self.sequence.quasi_uniform(d) for d in self.d}}
+
+    def dataset(self, task: Task, arrays: dict[str, np.ndarray]) -> xr.Dataset:
+        """Label arrays whose axes are those of the declared variables, less d."""
+        import xarray as xr
+
+        variables = {
+            name: (
+                [dim for dim in variable.dims if dim != "d"],
+                np.asarray(arrays[name], dtype=variable.dtype),
+            )
+            for name, variable in self.variables.items()
+        }
+        labels = {"nu0": task.nu0, "replicate": task.replicates, **self.coordinates(task.d)}
+        return xr.Dataset(variables, coords={dim: list(values) for dim, values in labels.items()})
+
+
+class Sampled(Designed):
+    """An experiment on a truth. Its series run over ν₀, and within that over the replicates."""
+
+    truth: AnyTruth = Field(description="What generates the data.")
+
+    @model_validator(mode="after")
+    def _truth_fits(self) -> Self:
+        for d in self.d:
+            self.truth.check(d)
+        if self.replicates > 1 and not self.truth.is_random:
+            raise ValueError(
+                "replicates of this truth would all be the same; use replicates: 1, or centre: random"
+            )
+        return self
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"kind": self.truth.kind}
+
+    def streams(self, task: Task, nu0: float) -> list[np.random.Generator]:
+        name = self.truth.python.rpartition(":")[2] if isinstance(self.truth, UserTruth) else self.truth.name
+        return [stream(task.seed, name, task.d, nu0, replicate) for replicate in task.replicates]
+
+    def observe(self, task: Task) -> Sample:
+        """The design with the truth's values."""
+        n, grid = self.sizes(task.d)[-1], self.grid(task.d)
+        x = self.points(task, points_needed(n, grid) if isinstance(self.truth, SamplePath) else n)
+        return Sample(x[:n], self.data(task, x, grid), grid)
+
+    def data(self, task: Task, x: Floats, grid: Grid | None) -> Data:
+        """The truth at any points. For a sample path their number must be one that `points_needed` gives."""
+        truth = self.truth
+        if isinstance(truth, SamplePath):
+            paths = []
+            for nu0 in task.nu0:
+                z = np.column_stack([rng.standard_normal(len(x)) for rng in self.streams(task, nu0)])
+                paths.append(
+                    sample_paths(Matern(nu0, self.kernel.lengthscale), x, grid, self.kernel.scale * z)
+                )
+            return Stored(np.concatenate(paths, axis=1))
+        series = [(nu0, rng) for nu0 in task.nu0 for rng in self.streams(task, nu0)]
+        if isinstance(truth, UserTruth):
+            return Stored.from_array(np.column_stack([truth.values(x, nu0, rng) for nu0, rng in series]))
+        return Evaluated([truth.function(task.d, nu0, rng) for nu0, rng in series], x)
+
+    def replay(self, task: Task) -> dict[str, xr.Dataset]:
+        import xarray as xr
+
+        sample = self.observe(task)
+        columns = {f"x{k + 1}": column for k, column in enumerate(sample.x.T)}
+        columns["y"] = sample.data.values(len(sample.x), FLOAT64)[:, 0]
+        return {"data": xr.Dataset({name: ("point", column) for name, column in columns.items()})}

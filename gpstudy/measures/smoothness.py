@@ -1,0 +1,219 @@
+"""The measure `smoothness`: estimates of ν along a design, for every estimator and amplitude."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from gpstudy.engines.choice import EngineName, Method, Sample, choose
+from gpstudy.estimators.extensions import UserEstimator
+from gpstudy.estimators.inputs import interval
+from gpstudy.estimators.nodes import Evaluator, Nodes
+from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Estimator, Terms
+from gpstudy.estimators.search import evaluator_for, search
+from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
+from gpstudy.measures.base import Cost, Pool, Positives, Task, Variable, as_list, status_variable
+from gpstudy.measures.costs import search_cost
+from gpstudy.measures.sampled import GEOMETRY, Sampled
+from gpstudy.model.extensions import LoadedKernel, UserKernel
+from gpstudy.model.kernels import Kernel
+from gpstudy.model.matern import Matern
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+AMPLITUDES = tuple(4.0**k for k in range(-6, 9))
+_CELL = ("estimator", "nu0", "d", "n", "amplitude", "replicate")
+
+
+def _label(estimator: str | UserEstimator) -> str:
+    return estimator if isinstance(estimator, str) else estimator.python.rpartition(":")[2]
+
+
+def _by_label(estimators: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not estimators or len(set(map(_label, estimators))) < len(estimators):
+        raise ValueError("list at least one estimator, and give each a different name")
+    return tuple(sorted(estimators, key=_label))
+
+
+AnyEstimator = Annotated[
+    Annotated[Literal["ml", "cv", "ml_profiled", "cv_profiled"], Tag("name")]
+    | Annotated[UserEstimator, Tag("python")],
+    Discriminator(lambda value: "python" if isinstance(value, dict | UserEstimator) else "name"),
+]
+
+
+def _checked_bounds(bounds: tuple[float, float]) -> tuple[float, float]:
+    return interval(bounds, LARGEST_NU)
+
+
+class Smoothness(Sampled):
+    """Estimate ν with σ and λ fixed, or with σ profiled."""
+
+    divisible: ClassVar[bool] = True
+    variables: ClassVar[dict[str, Variable]] = {
+        "nu": Variable(_CELL, "the estimate of ν; at a limit, the bound or the furthest trustworthy ν"),
+        "status": status_variable(*_CELL),
+        "error": Variable(
+            _CELL, "numerical error of ν: the search's, plus the change from halving the neighbours"
+        ),
+        "searched_to": Variable(_CELL, "the largest ν at which the objective was evaluated", "float32"),
+        "bits": Variable(_CELL, "the precision of the factorisations at the estimate", "int16", 0),
+        "data_fit": Variable(
+            ("family", "nu0", "d", "n", "nu_node", "replicate"),
+            "for σ = 1 and amplitude 1: yᵀK⁻¹y (ml), or the sum of squared leave-one-out scores (cv)",
+        ),
+        "log_det": Variable(
+            ("family", "d", "n", "nu_node"),
+            "for σ = 1: log det K (ml), or the sum of the logarithms of the leave-one-out variances (cv)",
+        ),
+        "neighbours": Variable(
+            ("d", "n"), "the sparse engine's neighbour count; 0 for the exact engine", "int16", -1
+        ),
+        **GEOMETRY,
+    }
+
+    measure: Literal["smoothness"] = "smoothness"
+    estimators: Annotated[tuple[AnyEstimator, ...], BeforeValidator(as_list), AfterValidator(_by_label)] = (
+        Field(default=("cv", "ml"), description="ml, cv, ml_profiled, cv_profiled, or your own.")
+    )
+    bounds: Annotated[tuple[float, float], AfterValidator(_checked_bounds)] = Field(
+        default=DEFAULT_BOUNDS, description="The interval searched for ν. An upper end of .inf means 400."
+    )
+    amplitudes: Positives | None = Field(
+        default=None, description="Multiples of the truth. Default: 1 for sample paths, else powers of 4."
+    )
+    engine: EngineName = Field(default="auto", description="auto, exact or sparse.")
+    neighbours: int | None = Field(
+        default=None, ge=2, le=2000, description="Overrides the sparse engine's count."
+    )
+    family: UserKernel | None = Field(
+        default=None, description="Your own kernel, in place of the Matérn kernel."
+    )
+
+    @model_validator(mode="after")
+    def _engine_fits(self) -> Self:
+        for d in self.d:
+            self.methods(d)
+        return self
+
+    @property
+    def ladder(self) -> tuple[float, ...]:
+        return self.amplitudes or ((1.0,) if self.truth.kind == "sample_path" else AMPLITUDES)
+
+    def methods(self, d: int) -> dict[int, Method]:
+        return {n: choose(n, d, self.grid(d), self.engine, self.neighbours) for n in self.sizes(d)}
+
+    def kernel_at(self, nu: float) -> Kernel:
+        lengthscale = self.kernel.lengthscale
+        return LoadedKernel(self.family, nu, lengthscale) if self.family else Matern(nu, lengthscale)
+
+    def objectives(self) -> list[Estimator]:
+        return [ESTIMATORS[e] if isinstance(e, str) else e.estimator() for e in self.estimators]
+
+    def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
+        nodes = Nodes(*self.bounds)
+        return super().coordinates(d) | {
+            "estimator": [_label(e) for e in self.estimators],
+            "amplitude": self.ladder,
+            "family": FAMILIES,
+            "nu_node": nodes.value(nodes.scan()).tolist(),
+        }
+
+    def identity(self, d: int) -> dict[str, Any]:
+        return super().identity(d) | {"amplitudes": self.ladder}
+
+    def facts(self) -> dict[str, Any]:
+        """`theorems` maps each estimator to the one whose theorems it should obey, if any."""
+        theorems = {_label(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
+        return super().facts() | {
+            "sobolev_kernel": self.family is None or self.family.sobolev,
+            "theorems": {label: like if like in FAMILIES else None for label, like in theorems.items()},
+        }
+
+    def block(self, d: int) -> int:
+        """About four million values to a shard."""
+        return int(np.clip(2 ** math.floor(math.log2(2**22 / self.sizes(d)[-1])), 1, 256))
+
+    def cost(self, task: Task) -> Cost:
+        cv = any((e if isinstance(e, str) else e.terms).startswith("cv") for e in self.estimators)
+        return search_cost(
+            self, task, self.methods(task.d), cv, len(self.estimators) * len(self.ladder), len(self.ladder)
+        )
+
+    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+        methods, series = self.methods(task.d), (len(task.nu0), len(task.replicates))
+        log_weights = 2 * np.log(np.divide(self.ladder, self.kernel.scale))[:, None].repeat(
+            math.prod(series), axis=1
+        )
+        found = search(
+            self._evaluator(task, pool), methods, self.objectives(), log_weights, self.bounds, pool.width - 1
+        )
+
+        def by_nu0(array: np.ndarray) -> np.ndarray:
+            return np.moveaxis(array.reshape(*array.shape[:-1], *series), -2, 1)
+
+        cells = {
+            "nu": found.value,
+            "status": found.status,
+            "error": found.error,
+            "searched_to": found.searched_to,
+            "bits": found.bits,
+            "data_fit": found.scan_data_fit,
+        }
+        (geometry,) = pool.starmap(type(self).geometry, [(self, task)])
+        shared = {
+            "log_det": found.scan_log_det,
+            "neighbours": np.array([m.neighbours for m in methods.values()]),
+        }
+        return self.dataset(task, {name: by_nu0(array) for name, array in cells.items()} | shared | geometry)
+
+    def _evaluator(self, task: Task, pool: Pool) -> Evaluator:
+        if pool == Pool():
+            return evaluator_for(self.observe(task), self.kernel_at, self.objectives())
+        settings = self.model_dump_json()
+        return lambda requests: pool.starmap(
+            _evaluate_on_worker, [(settings, task, *request) for request in requests]
+        )
+
+    def replay(self, task: Task) -> dict[str, xr.Dataset]:
+        """The objective is at the largest size, for the amplitude nearest 1."""
+        import xarray as xr
+
+        n, method = list(self.methods(task.d).items())[-1]
+        nu, amplitude = np.geomspace(*self.bounds, 31), min(self.ladder, key=lambda a: abs(math.log(a)))
+        curves = np.full((len(self.estimators), len(nu)), np.nan)
+        evaluator = self._evaluator(task, Pool())
+        for k in range(len(nu)):
+            (by_size,) = evaluator([(method, float(nu[k]), (n,))])
+            if not by_size:
+                break
+            curves[:, k] = [
+                e.at(by_size[n], n, nu[k], amplitude / self.kernel.scale)[0] for e in self.objectives()
+            ]
+            if (curves[:, k] > np.nanmin(curves, axis=1) + 3 * n + 25).all():
+                break
+        labels = {"estimator": self.coordinates(task.d)["estimator"], "nu": nu}
+        return super().replay(task) | {
+            "objective": xr.Dataset({"objective": (("estimator", "nu"), curves)}, labels)
+        }
+
+
+@lru_cache(maxsize=2)
+def _observed(settings: str, task: Task) -> tuple[Smoothness, Sample]:
+    experiment = Smoothness.model_validate_json(settings)
+    return experiment, experiment.observe(task)
+
+
+def _evaluate_on_worker(
+    settings: str, task: Task, method: Method, nu: float, sizes: tuple[int, ...]
+) -> dict[int, Terms]:
+    """A worker keeps the data and the engines of its last two tasks."""
+    experiment, sample = _observed(settings, task)
+    (by_size,) = evaluator_for(sample, experiment.kernel_at, experiment.objectives())([(method, nu, sizes)])
+    return by_size

@@ -1,0 +1,80 @@
+"""Function values at a design, in whichever arithmetic an engine asks for."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gpstudy.numerics.arithmetic import Arb, Arithmetic, Floats, Numbers, rounded
+from gpstudy.numerics.double_double import DoubleDouble
+
+Function = Callable[[Floats, Arithmetic], Numbers]  # points (n, d) → values (n,)
+_CHUNK = 2**15
+
+
+class Data(ABC):
+    series: int
+
+    @abstractmethod
+    def values(self, n: int, arithmetic: Arithmetic) -> Numbers:
+        """The first n rows, of shape (n, series)."""
+
+    @abstractmethod
+    def rows(self, which: np.ndarray, arithmetic: Arithmetic) -> Numbers:
+        """A few rows."""
+
+    def rounding(self, n: int) -> Floats:
+        """Per series, the mean variance of the errors in the first n values, beyond the arithmetic's own."""
+        return np.zeros(self.series)
+
+
+class Stored(Data):
+    """Values known to their own precision, or worse by `noise`, a variance per series."""
+
+    def __init__(self, y: Numbers, noise: Floats | float = 0.0) -> None:
+        self.y, self.noise, self.series = y, noise, y.shape[1]
+
+    @classmethod
+    def from_array(cls, y: np.ndarray, noise: Floats | float = 0.0) -> Stored:
+        """From any real type. The rounding of a type shorter than float64 counts as noise."""
+        values = y.astype(float)
+        if y.dtype.kind == "f" and y.dtype.itemsize < 8:
+            noise = noise + float(np.finfo(y.dtype).eps) ** 2 / 12 * (values**2).mean(axis=0)
+        return cls(values, noise)
+
+    def values(self, n: int, arithmetic: Arithmetic) -> Numbers:
+        return arithmetic.array(self.y[:n])
+
+    def rows(self, which: np.ndarray, arithmetic: Arithmetic) -> Numbers:
+        return arithmetic.array(self.y[which])
+
+    def rounding(self, n: int) -> Floats:
+        y, unit = rounded(self.y[:n]), 2.0**-103 if isinstance(self.y, DoubleDouble) else 2.0**-53
+        return unit**2 * np.einsum("is,is->s", y, y) / n + self.noise
+
+
+class Evaluated(Data):
+    """Functions that are evaluated afresh in each arithmetic."""
+
+    def __init__(self, functions: Sequence[Function], x: Floats) -> None:
+        self.functions, self.x, self.series = functions, x, len(functions)
+        self._known: dict[Arithmetic, Numbers] = {}
+
+    def values(self, n: int, arithmetic: Arithmetic) -> Numbers:
+        known = self._known[arithmetic] if arithmetic in self._known else arithmetic.zeros(0, self.series)
+        if len(known) < n:
+            y = arithmetic.zeros(n, self.series)
+            y[: len(known)] = known
+            with arithmetic.working():
+                for s, function in enumerate(self.functions):
+                    for i in range(len(known), n, _CHUNK):
+                        y[i : i + _CHUNK, s] = function(self.x[i : min(n, i + _CHUNK)], arithmetic)
+            known = self._known[arithmetic] = y
+        return known[:n]
+
+    def rows(self, which: np.ndarray, arithmetic: Arithmetic) -> Numbers:
+        if isinstance(arithmetic, Arb):
+            return Evaluated(self.functions, self.x[which]).values(len(which), arithmetic)
+        return self.values(len(self.x), arithmetic)[which]
