@@ -56,7 +56,7 @@ def _escapes(name: str) -> bool:
 
 
 def _faults(archive: ZipFile) -> list[str]:
-    names = Counter(entry.filename for entry in archive.infolist() if not entry.is_dir())
+    names = Counter(name for name in archive.namelist() if not name.endswith("/"))
     if MANIFEST not in names:
         return [f"{MANIFEST} is missing"]
     text = archive.read(MANIFEST).decode()
