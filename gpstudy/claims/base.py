@@ -1,0 +1,176 @@
+"""Claims, what is measured for them, and the one rule that turns a measurement into a verdict."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import scipy
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Relation = Literal["=", ">=", "<="]
+Outcome = Literal["consistent", "contradicted", "inconclusive", "not_applicable"]
+
+FAMILY_WISE_ERROR = 0.01
+_CAUTION = 2.0  # systematic errors are estimates, not bounds, so a contradiction must survive their doubling
+
+
+@dataclass(frozen=True)
+class Results:
+    """One experiment's group of the cube."""
+
+    name: str
+    data: xr.Dataset
+    measure: str
+    settings: Mapping[str, Any]
+    facts: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, name: str, data: xr.Dataset) -> Results:
+        return cls(
+            name,
+            data,
+            data.attrs["measure"],
+            json.loads(data.attrs["settings"]),
+            json.loads(data.attrs["facts"]),
+        )
+
+    def quasi_uniform(self, d: int) -> bool:
+        return bool(self.facts["quasi_uniform"][str(d)])
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Made without sight of the prediction."""
+
+    estimate: float
+    below: float = 0.0  # how far systematic errors (drift with n, the engine) may put the truth below it
+    above: float = 0.0
+    standard_error: float = 0.0  # Monte Carlo
+    freedom: float = math.inf  # the degrees of freedom of the standard error
+
+    def interval(self, error_rate: float = 0.05, caution: float = 1.0) -> tuple[float, float]:
+        spread = (
+            self.standard_error
+            and -float(scipy.special.stdtrit(self.freedom, error_rate / 2)) * self.standard_error
+        )
+        return self.estimate - caution * self.below - spread, self.estimate + caution * self.above + spread
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A measurement beside a prediction, for one case of one experiment."""
+
+    relation: Relation
+    predicted: float
+    resolution: float  # δ, fixed beforehand
+    measurement: Measurement | None
+    d: int | None = None
+    nu0: float | None = None
+    estimator: str | None = None
+    case: str = ""  # what else tells this finding from the experiment's others, such as "ν = 1.5"
+    unmet: str = ""  # a hypothesis that fails, which makes the claim not applicable
+    doubt: str = ""  # why the measurement cannot decide, which makes it inconclusive
+    remedy: str = "raise max_n"  # what would settle an interval that is too wide
+    note: str = ""
+    can_contradict: bool = True
+    details: Mapping[str, Any] = field(default_factory=dict)  # further fields for verdicts.json
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A new claim is one of these. `findings` yields nothing for an experiment that does not bear on it."""
+
+    id: str
+    source: str
+    statement: str  # text, with formulas as $LaTeX$
+    quantity: str  # what the numbers of its verdicts are; likewise
+    findings: Callable[[Results], Iterable[Finding]]
+    role: Literal["theorem", "identity", "question"] = "theorem"  # an identity checks the implementation
+
+
+@dataclass(frozen=True)
+class Verdict:
+    claim: Claim
+    experiment: str
+    finding: Finding
+    interval: tuple[float, float] | None
+    outcome: Outcome
+    reason: str
+
+    @property
+    def fails_run(self) -> bool:
+        return self.outcome == "contradicted" and self.claim.role != "question"
+
+    def as_json(self) -> dict[str, Any]:
+        f = self.finding
+        fields = {
+            "claim": self.claim.id,
+            "role": self.claim.role,
+            "experiment": self.experiment,
+            "estimator": f.estimator,
+            "d": f.d,
+            "nu0": f.nu0,
+            "case": f.case or None,
+            "relation": f.relation,
+            "predicted": f.predicted,
+            "estimate": f.measurement.estimate if f.measurement else None,
+            "interval": self.interval,
+            "resolution": f.resolution,
+            "verdict": self.outcome,
+            "reason": self.reason,
+        }
+        return {key: _strict(value) for key, value in (fields | dict(f.details)).items()}
+
+
+def _strict(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def _reach(interval: tuple[float, float], finding: Finding) -> tuple[float, float]:
+    """How far the nearest and the farthest end of an interval lie on the forbidden side."""
+    low, high = (0.0 if end == finding.predicted else end - finding.predicted for end in interval)
+    sides = {">=": [(-high, -low)], "<=": [(low, high)], "=": [(-high, -low), (low, high)]}[finding.relation]
+    return max(near for near, _ in sides), max(far for _, far in sides)
+
+
+def decide(claim: Claim, experiment: str, finding: Finding, comparisons: int = 1) -> Verdict:
+    """The Monte Carlo part of the interval shares the family-wise error among a run's `comparisons`."""
+    rate, measured = FAMILY_WISE_ERROR / comparisons, finding.measurement
+    interval = (
+        measured.interval(rate) if measured and not any(map(math.isnan, measured.interval(rate))) else None
+    )
+
+    def verdict(outcome: Outcome, reason: str) -> Verdict:
+        return Verdict(
+            claim, experiment, finding, interval, outcome, "; ".join(filter(None, [reason, finding.note]))
+        )
+
+    if finding.unmet:
+        return verdict("not_applicable", finding.unmet)
+    if finding.doubt or measured is None or interval is None:
+        return verdict("inconclusive", finding.doubt or f"nothing could be measured: {finding.remedy}")
+    nearest, farthest = _reach(interval, finding)
+    if finding.can_contradict and _reach(measured.interval(rate, _CAUTION), finding)[0] > 0:
+        return verdict("contradicted", f"the whole interval lies {nearest:.3g} or more on the forbidden side")
+    if nearest > 0:
+        return verdict(
+            "inconclusive",
+            f"the interval misses by {nearest:.2g}, which does not settle it: {finding.remedy}",
+        )
+    if farthest > finding.resolution:
+        reason = (
+            f"the interval reaches {farthest:.2g} into the forbidden side, beyond δ = {finding.resolution:g}"
+        )
+        return verdict("inconclusive", f"{reason}: {finding.remedy}")
+    return verdict("consistent", f"consistent with the prediction to within δ = {finding.resolution:g}")
