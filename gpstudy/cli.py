@@ -65,7 +65,7 @@ def schema() -> None:
     """Print the JSON schema of a config."""
     import json
 
-    from gpstudy.study.config import json_schema
+    from gpstudy.study.schema import json_schema
 
     print(json.dumps(json_schema(), indent=1, ensure_ascii=False))
 
@@ -149,6 +149,14 @@ def replay(
         details = result.experiment.replay(result.task)
         for name, dataset in {**details, "estimates": result.computed}.items():
             print(f"{name}:\n{dataset}\n")
+        if plot and not details:
+            raise StudyError(
+                f"--plot: the measure {result.experiment.measure} has no data or objective to draw"
+            )
+        if plot:
+            from gpstudy.report.replay import draw_replay
+
+            draw_replay(details, str(result.cell)).savefig(plot, dpi=150)
         require_agreement([result])
 
 

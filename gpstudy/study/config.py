@@ -4,9 +4,9 @@ import copy
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Union
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, create_model
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from gpstudy.measures import MEASURES
 from gpstudy.measures.base import Experiment, KernelSettings, Settings
@@ -34,9 +34,7 @@ class ArchiveSettings(Settings):
 
     title: str = "A simulation study of Matérn smoothness estimates"
     description: str = "Estimates, verdicts and report from one run of gpstudy."
-    creators: tuple[
-        Annotated[Creator, BeforeValidator(_named, json_schema_input_type=str | Creator)], ...
-    ] = ()
+    creators: tuple[Annotated[Creator, BeforeValidator(_named)], ...] = ()
     licence: str | None = Field(default=None, description="An SPDX identifier, such as CC-BY-4.0.")
 
 
@@ -104,10 +102,3 @@ def read_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
         return parse_study(data, path.parent)
     except StudyError as error:
         raise StudyError(f"{path} is not a valid config:\n  " + str(error).replace("\n", "\n  ")) from None
-
-
-def json_schema() -> dict[str, Any]:
-    any_experiment = Union[tuple(MEASURES.values())]  # type: ignore[valid-type]  # noqa: UP007
-    experiments = (dict[Annotated[str, Field(max_length=60)], any_experiment], Field(min_length=1))  # type: ignore[valid-type]
-    schema = create_model("Study", __base__=Study, experiments=experiments).model_json_schema()
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema

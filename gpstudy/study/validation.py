@@ -73,7 +73,9 @@ def _keys_at(model: type[BaseModel], path: Sequence[str | int]) -> set[str]:
 def _written_path(location: Sequence[str | int], data: Any) -> list[str | int]:
     """Pydantic's locations also name the members of unions, which the user never wrote."""
     path = []
-    for part in location:
+    for place, part in enumerate(location):
+        if part == "python" and place + 1 < len(location):  # a union's tag, which is also a key
+            continue
         if (isinstance(data, dict) and part in data) or (isinstance(data, list) and part in range(len(data))):
             path.append(part)
             data = data[part]  # type: ignore[index]
