@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gpstudy.study.errors import StudyError, exit_on_error
-from gpstudy.study.folder import CUBE, DEFAULT_CONFIG, STATE, Folder
+from gpstudy.study.folder import CUBE, DEFAULT_CONFIG, Folder
 
 Results = Annotated[Path, typer.Argument(help="The output folder of a run.")]
 Archive = Annotated[Path, typer.Argument(help="A zip from `gpstudy archive`.")]
@@ -137,6 +137,7 @@ def replay(
     run_code: RunCode = False,
 ) -> None:
     """Compute one replicate again, show its data and objective, and compare it with the cube."""
+    from gpstudy.study import receipts
     from gpstudy.study.archive import results_at
     from gpstudy.study.cube import open_cube
     from gpstudy.study.replay import choose, replay, require_agreement
@@ -144,7 +145,7 @@ def replay(
     with exit_on_error(), results_at(results) as folder:
         cube = open_cube(folder / CUBE)
         # A folder that someone unzipped is as foreign as the archive itself.
-        trusted = run_code or (folder / STATE).is_dir()
+        trusted = run_code or bool(receipts.latest(folder, "assemble"))
         result = replay(cube, choose(cube, experiment, d, nu0, replicate), run_code=trusted)
         details = result.experiment.replay(result.task)
         for name, dataset in {**details, "estimates": result.computed}.items():

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from dask_jobqueue import JobQueueCluster, LSFCluster, PBSCluster, SGECluster, SLURMCluster
-from distributed import Client
+from distributed import Client, Status
 
 from gpstudy.study.cluster import LOOPBACK, Cluster
 from gpstudy.study.errors import StudyError
@@ -44,7 +44,15 @@ logger = logging.getLogger(__name__)
 def cluster_arguments(profile: Queue, keys: str) -> dict[str, Any]:
     """Paths are relative to the output folder, since dask-jobqueue leaves them unquoted in its scripts."""
     scheduler = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+
+    class Job(QUEUES[profile.cluster][0].job_cls):  # type: ignore[name-defined]
+        async def close(self) -> None:
+            """dask-jobqueue leaves a closed job "running", which fails an assertion when the cluster closes."""
+            await super().close()
+            self.status = Status.closed
+
     ours = {
+        "job_cls": Job,
         "cores": profile.cores,
         "processes": profile.cores,
         "memory": f"{int(profile.memory)}B",
