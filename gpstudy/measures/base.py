@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from gpstudy.status import Status, flag_attributes
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MAX_DIMENSION = 6
+NO_NU0 = (1.0,)  # the one label of the nu0 axis, where an experiment has no ν₀
 
 
 def as_list(value: Any) -> Any:
@@ -139,3 +141,17 @@ class Experiment(Settings):
     def replay(self, task: Task) -> dict[str, xr.Dataset]:
         """For a task of one ν₀ and one replicate: its "data" and its "objective" curve, where it has them."""
         return {}
+
+    def dataset(self, task: Task, arrays: Mapping[str, Any]) -> xr.Dataset:
+        """Label arrays whose axes are those of the declared variables, less d."""
+        import xarray as xr
+
+        variables = {
+            name: (
+                [dim for dim in variable.dims if dim != "d"],
+                np.asarray(arrays[name], dtype=variable.dtype),
+            )
+            for name, variable in self.variables.items()
+        }
+        labels = {"nu0": task.nu0, "replicate": task.replicates, **self.coordinates(task.d)}
+        return xr.Dataset(variables, coords={dim: list(values) for dim, values in labels.items()})

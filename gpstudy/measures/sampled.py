@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from gpstudy.engines.choice import Sample
+from gpstudy.engines.choice import Method, Sample, choose
 from gpstudy.engines.sampling import points_needed, sample_paths
 from gpstudy.estimators.inputs import MOST_POINTS
-from gpstudy.measures.base import Dimension, Experiment, Task, Variable
+from gpstudy.measures.base import NO_NU0, Dimension, Experiment, Positives, Task, Variable
 from gpstudy.model.data import Data, Evaluated, Stored
 from gpstudy.model.designs import DESIGNS, Design
 from gpstudy.model.extensions import LoadedDesign, UserDesign
 from gpstudy.model.geometry import geometry
 from gpstudy.model.grid import Grid
 from gpstudy.model.matern import Matern
+from gpstudy.model.named_truths import AnyTruth
+from gpstudy.model.smooth_truths import Smooth
 from gpstudy.model.streams import stream
-from gpstudy.model.truths import AnyTruth, SamplePath, UserTruth
+from gpstudy.model.truths import SamplePath, UserTruth
 from gpstudy.numerics.arithmetic import FLOAT64, Floats
 
 if TYPE_CHECKING:
@@ -77,6 +80,9 @@ class Designed(Experiment):
     def grid(self, d: int) -> Grid | None:
         return self.sequence.grid(self.sizes(d)[-1], d)
 
+    def methods(self, d: int) -> dict[int, Method]:
+        return {n: choose(n, d, self.grid(d)) for n in self.sizes(d)}
+
     def points(self, task: Task, n: int | None = None) -> Floats:
         """The first n points; by default, as many as the largest size."""
         return self.sequence.points(n or self.sizes(task.d)[-1], task.d, stream(task.seed, "design", task.d))
@@ -96,28 +102,19 @@ class Designed(Experiment):
     def facts(self) -> dict[str, Any]:
         return {"quasi_uniform": {str(d): self.sequence.quasi_uniform(d) for d in self.d}}
 
-    def dataset(self, task: Task, arrays: dict[str, np.ndarray]) -> xr.Dataset:
-        """Label arrays whose axes are those of the declared variables, less d."""
-        import xarray as xr
-
-        variables = {
-            name: (
-                [dim for dim in variable.dims if dim != "d"],
-                np.asarray(arrays[name], dtype=variable.dtype),
-            )
-            for name, variable in self.variables.items()
-        }
-        labels = {"nu0": task.nu0, "replicate": task.replicates, **self.coordinates(task.d)}
-        return xr.Dataset(variables, coords={dim: list(values) for dim, values in labels.items()})
-
 
 class Sampled(Designed):
     """An experiment on a truth. Its series run over ν₀, and within that over the replicates."""
 
     truth: AnyTruth = Field(description="What generates the data.")
+    nu0: Positives = Field(
+        default=NO_NU0, description="ν₀, the smoothness of the truth. An infinitely smooth one needs none."
+    )
 
     @model_validator(mode="after")
     def _truth_fits(self) -> Self:
+        if "nu0" not in self.model_fields_set and self.truth.kind != "smooth":
+            raise ValueError("nu0 is missing; give the smoothness of the truth, such as nu0: [0.75, 1.5]")
         for d in self.d:
             self.truth.check(d)
         if self.replicates > 1 and not self.truth.is_random:
@@ -127,7 +124,12 @@ class Sampled(Designed):
         return self
 
     def facts(self) -> dict[str, Any]:
-        return super().facts() | {"kind": self.truth.kind}
+        spaces = {"rkhs_lengthscales": self.truth.rkhs_lengthscales} if isinstance(self.truth, Smooth) else {}
+        return super().facts() | {"kind": self.truth.kind} | spaces
+
+    def block(self, d: int) -> int:
+        """About four million values to a shard."""
+        return int(np.clip(2 ** math.floor(math.log2(2**22 / self.sizes(d)[-1])), 1, 256))
 
     def streams(self, task: Task, nu0: float) -> list[np.random.Generator]:
         name = self.truth.python.rpartition(":")[2] if isinstance(self.truth, UserTruth) else self.truth.name

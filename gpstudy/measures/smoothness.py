@@ -136,10 +136,6 @@ class Smoothness(Sampled):
             "theorems": {label: like if like in FAMILIES else None for label, like in theorems.items()},
         }
 
-    def block(self, d: int) -> int:
-        """About four million values to a shard."""
-        return int(np.clip(2 ** math.floor(math.log2(2**22 / self.sizes(d)[-1])), 1, 256))
-
     def cost(self, task: Task) -> Cost:
         cv = any((e if isinstance(e, str) else e.terms).startswith("cv") for e in self.estimators)
         return search_cost(

@@ -39,6 +39,11 @@ class Kernel(ABC):
             gram[i : i + 256, : i + 256] = self.matrix(x[i : i + 256], x[: i + 256], arithmetic)
         return gram
 
+    def diagonal(self, x: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        """K(x_i, x_i)."""
+        blocks = np.split(x, range(32, len(x), 32))
+        return np.concatenate([self.matrix(b, b, arithmetic)[np.diag_indices(len(b))] for b in blocks])
+
 
 class Radial(Kernel):
     """An isotropic kernel. A new one defines `correlation`."""
@@ -52,6 +57,9 @@ class Radial(Kernel):
         r = np.asarray(r, dtype=float)
         return self.correlation(r.reshape(-1) ** 2).reshape(r.shape)
 
+    def diagonal(self, x: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        return self.matrix(x[:1], x[:1], arithmetic)[0][np.zeros(len(x), int)]
+
     def matrix(self, x: Floats, y: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         with arithmetic.working():
             if not isinstance(arithmetic, Arb):
@@ -64,6 +72,24 @@ class Radial(Kernel):
             )
             squares = (arithmetic.array(steps[first]) ** 2).sum(axis=1)
             return self.correlation(squares, arithmetic)[inverse].reshape(len(x), len(y))
+
+
+@dataclass(frozen=True)
+class Stretched(Radial):
+    """A kernel on points that have been divided by `unit`, a power of two."""
+
+    kernel: Radial
+    unit: float
+
+    @property
+    def ladder(self) -> tuple[Arithmetic, ...]:
+        return self.kernel.ladder
+
+    def correlation(self, squares: Numbers, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        return self.kernel.correlation(squares * self.unit * self.unit, arithmetic)
+
+    def gram(self, x: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        return self.kernel.gram(x * self.unit, arithmetic)
 
 
 @dataclass(frozen=True)

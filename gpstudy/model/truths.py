@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from gpstudy.model.data import Function
 from gpstudy.model.kernels import squared_distances
@@ -158,24 +158,3 @@ class UserTruth(Plugin):
         if not np.isfinite(values).all():
             raise ValueError(f"{self.python} is not finite at x = {x[np.isfinite(values).argmin()]}")
         return values.reshape(-1)
-
-
-def _spelled_out(value: Any) -> Any:
-    return {"name": value} if isinstance(value, str) else value
-
-
-def _tag(value: Any) -> str | None:
-    fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-    return "python" if "python" in fields else fields.get("name")
-
-
-AnyTruth = Annotated[
-    Annotated[SamplePath, Tag("sample_path")]
-    | Annotated[SelfSimilar, Tag("self_similar")]
-    | Annotated[Singular, Tag("singular")]
-    | Annotated[Weierstrass, Tag("weierstrass")]
-    | Annotated[Lacunary, Tag("lacunary")]
-    | Annotated[UserTruth, Tag("python")],
-    Discriminator(_tag),
-    BeforeValidator(_spelled_out),
-]
