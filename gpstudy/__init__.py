@@ -6,8 +6,17 @@ from typing import Any
 # Loaded on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
     "estimate_smoothness": "estimators.smoothness",
+    "estimate_scale": "estimators.scale",
+    "estimate_lengthscale": "estimators.lengthscale",
+    "estimate_parameter": "estimators.parameter",
+    "estimate_sequence": "estimators.sequence",
+    "predict": "estimators.prediction",
+    "variance_ratios": "estimators.comparison",
+    "driscoll_trace": "estimators.comparison",
     "Estimator": "estimators.objectives",
     "Status": "status",
+    "Kernel": "model.kernels",
+    "Radial": "model.kernels",
     "Matern": "model.matern",
     "Gaussian": "model.kernels",
     "Cauchy": "model.kernels",

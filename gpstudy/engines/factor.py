@@ -36,7 +36,8 @@ class Factor:
 
 
 @cache
-def _probes() -> Floats:
+def probes() -> Floats:
+    """Standard normal columns p, for which the mean of (uᵀp)² estimates ‖u‖²."""
     return np.random.default_rng(0).standard_normal((FLOAT64.largest, 4))
 
 
@@ -77,7 +78,7 @@ def factorise(
         deviations = rounded(lower[diagonal[0][:n], diagonal[1][:n]])
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             probed = rounded(
-                arithmetic.solve(lower, arithmetic.array(_probes()[:n] * np.sqrt(level[:n, None])))
+                arithmetic.solve(lower, arithmetic.array(probes()[:n] * np.sqrt(level[:n, None])))
             )
             gains = np.maximum(
                 np.einsum("ip,ip->i", probed, probed) / probed.shape[1], level[:n] / deviations**2

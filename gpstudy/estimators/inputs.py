@@ -15,6 +15,7 @@ from gpstudy.engines.arrange import arrange
 from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.estimators.objectives import ESTIMATORS, Estimator
 from gpstudy.model.data import Stored
+from gpstudy.model.kernels import Kernel, Radial, Stretched
 from gpstudy.numerics.arithmetic import Floats, Ints
 
 MOST_POINTS = 20_000_000
@@ -69,6 +70,43 @@ def matrix(name: str, values: ArrayLike) -> Floats:
     return array
 
 
+def a_kernel(name: str, value: Any) -> Kernel:
+    if not isinstance(value, Kernel):
+        raise ValueError(f"{name} must be a kernel, such as gpstudy.Matern(1.5, 0.2), not {value!r}")
+    return value
+
+
+def check_engine(engine: EngineName, neighbours: int | None) -> None:
+    one_of("engine", engine, get_args(EngineName))
+    if neighbours is not None and not (isinstance(neighbours, int | np.integer) and 2 <= neighbours <= 2000):
+        raise ValueError(f"neighbours must be an integer from 2 to 2000, not {neighbours!r}")
+
+
+def observations(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    points, values = matrix("x", x), matrix("y", y)
+    n = len(points)
+    if len(values) != n:
+        raise ValueError(f"x has {n} rows but y has {len(values)}")
+    if n > MOST_POINTS:
+        raise ValueError(f"at most {MOST_POINTS:,} points are supported, not {n:,}")
+    return points, values
+
+
+def prefixes(sizes: ArrayLike | None, n: int) -> Ints:
+    asked = np.atleast_1d(n if sizes is None else sizes)
+    if (
+        asked.ndim != 1
+        or not asked.size
+        or asked.dtype.kind not in "iu"
+        or asked.min() < 1
+        or asked.max() > n
+    ):
+        raise ValueError(f"sizes must be integers from 1 to the number of points, {n}, not {sizes!r}")
+    if len(set(asked.tolist())) < len(asked):
+        raise ValueError(f"sizes lists a value twice: {sizes!r}")
+    return asked
+
+
 def distinct_rows(x: Floats, y: Floats) -> Ints:
     """The first row at each distinct point."""
     order = np.lexsort(x.T)
@@ -96,6 +134,19 @@ class Prepared:
     y_unit: Floats  # likewise, per series
     has_series: bool
 
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return {"n": self.sizes} | ({"series": np.arange(len(self.y_unit))} if self.has_series else {})
+
+    def labelled(self, array: np.ndarray, **attributes: Any) -> tuple[Any, ...]:
+        """The caller's variable, from an array by ascending count and by series."""
+        by_size = array[np.searchsorted(list(self.methods), self.counts)]
+        return (("n", "series"), by_size, attributes) if self.has_series else ("n", by_size[:, 0], attributes)
+
+    def in_own_units(self, kernel: Kernel) -> Kernel:
+        """The caller's kernel, for the points of `sample`."""
+        return Stretched(kernel, self.x_unit) if isinstance(kernel, Radial) and self.x_unit != 1 else kernel
+
 
 def prepare(
     x: ArrayLike,
@@ -107,26 +158,10 @@ def prepare(
     isotropic: bool = True,
 ) -> Prepared:
     """`resolution` is the step to which y was rounded. Points for a kernel that is not `isotropic` stay as they are."""
-    one_of("engine", engine, get_args(EngineName))
-    if neighbours is not None and not (isinstance(neighbours, int | np.integer) and 2 <= neighbours <= 2000):
-        raise ValueError(f"neighbours must be an integer from 2 to 2000, not {neighbours!r}")
-    points, values = matrix("x", x), matrix("y", y)
+    check_engine(engine, neighbours)
+    points, values = observations(x, y)
     n, d = points.shape
-    if len(values) != n:
-        raise ValueError(f"x has {n} rows but y has {len(values)}")
-    if n > MOST_POINTS:
-        raise ValueError(f"at most {MOST_POINTS:,} points are supported, not {n:,}")
-    asked = np.atleast_1d(n if sizes is None else sizes)
-    if (
-        asked.ndim != 1
-        or not asked.size
-        or asked.dtype.kind not in "iu"
-        or asked.min() < 1
-        or asked.max() > n
-    ):
-        raise ValueError(f"sizes must be integers from 1 to the number of points, {n}, not {sizes!r}")
-    if len(set(asked.tolist())) < len(asked):
-        raise ValueError(f"sizes lists a value twice: {sizes!r}")
+    asked = prefixes(sizes, n)
     rows = distinct_rows(points[: asked.max()], values)
     counts = np.searchsorted(rows, asked).tolist()
     ends = sorted(set(counts))

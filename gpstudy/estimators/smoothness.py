@@ -90,17 +90,11 @@ def minimise(
     )
     evaluator = evaluator_for(prepared.sample, family, [estimator])
     found = search(evaluator, prepared.methods, [estimator], log_weights[None], bounds)
-    rows = np.searchsorted(list(prepared.methods), prepared.counts)
     best_scale = np.sqrt(found.data_fit / np.array(list(prepared.methods))[:, None, None]) * prepared.y_unit
     best_scale[found.status > Status.at_upper_bound] = np.nan
 
     def labelled(array: np.ndarray, **attributes: Any) -> tuple[Any, ...]:
-        by_size = array[0, rows, 0]
-        return (
-            (("n", "series"), by_size, attributes)
-            if prepared.has_series
-            else ("n", by_size[:, 0], attributes)
-        )
+        return prepared.labelled(array[0, :, 0], **attributes)
 
     return xr.Dataset(
         {
@@ -111,6 +105,5 @@ def minimise(
             "searched_to": labelled(found.searched_to),
             "bits": labelled(found.bits),
         },
-        coords={"n": prepared.sizes}
-        | ({"series": np.arange(len(prepared.y_unit))} if prepared.has_series else {}),
+        coords=prepared.coordinates,
     )
