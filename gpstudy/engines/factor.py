@@ -30,9 +30,7 @@ class Factor:
 
     def rows(self, which: Ints) -> Numbers:
         """Some rows of W, as columns."""
-        units = np.zeros((len(self), len(which)))
-        units[which, np.arange(len(which))] = 1
-        return self.arithmetic.solve_transposed(self.lower, self.arithmetic.array(units))
+        return self.arithmetic.inverse_rows(self.lower, which)
 
 
 @cache

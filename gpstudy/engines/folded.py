@@ -10,14 +10,14 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from gpstudy.engines.base import Whitening
 from gpstudy.engines.dense import whiten_prefixes
 from gpstudy.engines.factor import factorise, only
-from gpstudy.engines.offsets import offset_table
+from gpstudy.engines.offsets import Distances
 from gpstudy.model.data import Data
 from gpstudy.model.grid import Grid
 from gpstudy.model.kernels import Kernel
@@ -77,7 +77,8 @@ class Folded:
 
     def _whiten(self, kernel: Kernel, grid: Grid, leave_one_out: bool) -> Whitening | None:
         n, order = grid.size, 2 ** len(grid.shape)
-        table = cache(partial(offset_table, kernel, grid.spacing, grid.shape))
+        distances, which = Distances.among(np.indices(grid.shape), grid.spacing)
+        table = cache(lambda arithmetic: distances.correlations(kernel, arithmetic)[which])
         data_fit, log_det, gain, ladder = np.zeros(self.data.series), 0.0, 0.0, kernel.ladder
         weights, precisions = np.zeros((n, self.data.series)), np.zeros(n)
         for block in _blocks(grid):

@@ -16,27 +16,32 @@ from gpstudy.numerics.arithmetic import FLOAT64, Arithmetic, Floats, Numbers, pa
 
 
 class Buffer:
-    """One level, with the place of each point of the sequence in its buffer."""
+    """One level's stencils, with the place of each point of the sequence in its buffer."""
 
     def __init__(self, grid: Grid, m: int) -> None:
-        self.level = Level(grid, m)
-        self.slots = self.level.slots(grid.indices())
-        self.layout = self.level.runs, self.level.starts, self.level.shifts
+        # On a line, a rough kernel leaves a little weight on distant points, and it adds up for smooth data.
+        # Kernels that need more than float64 are smooth enough to screen them off.
+        self.choices = [Level(grid, m, far) for far in ([True, False] if len(grid.shape) == 1 else [False])]
+        self.grid, self.length = grid, self.choices[0].length
+        self.slots = self.choices[0].slots(grid.indices())
+
+    def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:
+        return next(filter(None, (level.rows(kernel, cheapest) for level in self.choices)), None)
 
     def spread(self, values: Numbers, arithmetic: Arithmetic) -> Numbers:
         """A flat buffer that holds the first rows of the sequence, and zero elsewhere."""
-        buffer = arithmetic.zeros(self.level.length, values.shape[1])
+        buffer = arithmetic.zeros(self.length, values.shape[1])
         buffer[self.slots[: len(values)]] = values
         return buffer.reshape(-1)
 
     def gather(self, buffer: Numbers) -> Numbers:
-        return buffer.reshape(self.level.length, -1).take(self.slots, axis=0)
+        return buffer.reshape(self.length, -1).take(self.slots, axis=0)
 
-    def add_transposed(self, total: Floats, weights: Floats, z: Floats) -> Floats:
+    def add_transposed(self, total: Floats, rows: Rows, power: int, z: Floats) -> Floats:
         from gpstudy.engines import stencil_loops
 
         buffer = self.spread(total, FLOAT64)
-        stencil_loops.add_transposed(self.layout, total.shape[1], weights, z, buffer)
+        stencil_loops.add_transposed(rows.layout, total.shape[1], rows.weights.hi**power, z, buffer)
         return self.gather(buffer)
 
 
@@ -62,7 +67,7 @@ class Lattice:
                 return
             if grid not in self._buffers:
                 self._buffers[grid] = Buffer(grid, self.m)
-            rows = self._buffers[grid].level.rows(kernel, cheapest)
+            rows = self._buffers[grid].rows(kernel, cheapest)
             if rows is None:
                 return
             last, cheapest = self._extend(last, grid, rows), rows.bits
@@ -76,16 +81,15 @@ class Lattice:
         if (grid, rows.arithmetic) not in self._values:
             y = self.data.values(grid.size, rows.arithmetic)
             self._values[grid, rows.arithmetic] = buffer.spread(y, rows.arithmetic)
-        z = np.zeros(buffer.level.length * series)
+        z = np.zeros(buffer.length * series)
         stencil_loops.apply(
-            buffer.layout, series, *parts(rows.weights), *parts(self._values[grid, rows.arithmetic]), z
+            rows.layout, series, *parts(rows.weights), *parts(self._values[grid, rows.arithmetic]), z
         )
         weights = precisions = None
         if before.weights is not None and before.precisions is not None:
-            w = rows.weights.hi
-            weights = buffer.add_transposed(before.weights, w, z)
+            weights = buffer.add_transposed(before.weights, rows, 1, z)
             precisions = buffer.add_transposed(
-                before.precisions[:, None], w**2, np.ones(buffer.level.length)
+                before.precisions[:, None], rows, 2, np.ones(buffer.length)
             )[:, 0]
         return Whitening(
             grid.size,

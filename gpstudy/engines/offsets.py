@@ -1,29 +1,34 @@
-"""An isotropic kernel on a grid, where it depends on the offset between two points alone."""
+"""An isotropic kernel on a grid, where few distances between points are distinct."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from gpstudy.model.kernels import Kernel, Radial
-from gpstudy.numerics.arithmetic import Arithmetic, Numbers
+from gpstudy.numerics.arithmetic import Arithmetic, Ints, Numbers
 
 
-def offset_table(
-    kernel: Kernel, spacing: Sequence[float], extent: Sequence[int], arithmetic: Arithmetic
-) -> Numbers:
-    """The kernel at every offset below `extent`, as an array of that shape."""
-    assert isinstance(kernel, Radial)
-    offsets = np.indices(tuple(extent)).reshape(len(extent), -1)
-    # Axes of equal spacing share an integer sum of squares, which leaves few distinct distances.
-    spacings = sorted(set(spacing))
-    sums = np.stack([(offsets[np.equal(spacing, h)] ** 2).sum(axis=0) for h in spacings])
-    _, first, inverse = np.unique(
-        np.ravel_multi_index(tuple(sums), sums.max(axis=1) + 1), return_index=True, return_inverse=True
-    )
-    with arithmetic.working():
-        squares = sum(
-            arithmetic.array(s[first].astype(float)) * h * h for s, h in zip(sums, spacings, strict=True)
-        )
-        return kernel.correlation(squares, arithmetic)[inverse].reshape(tuple(extent))
+@dataclass(frozen=True)
+class Distances:
+    """Distinct distances, as integer sums of squared steps along the axes of each spacing."""
+
+    spacings: list[float]
+    sums: Ints  # (spacing, distance)
+
+    @classmethod
+    def among(cls, offsets: Ints, spacing: Sequence[float]) -> tuple[Distances, Ints]:
+        """For offsets of shape (d, …): the distances, and which of them each offset has."""
+        spacings = sorted(set(spacing))
+        sums = np.stack([(offsets[np.equal(spacing, h)] ** 2).sum(axis=0).ravel() for h in spacings])
+        keys = np.ravel_multi_index(tuple(sums), sums.max(axis=1) + 1)
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        return cls(spacings, sums[:, first]), inverse.reshape(offsets.shape[1:])
+
+    def correlations(self, kernel: Kernel, arithmetic: Arithmetic) -> Numbers:
+        assert isinstance(kernel, Radial)
+        with arithmetic.working():
+            steps = zip(self.sums.astype(float), self.spacings, strict=True)
+            return kernel.correlation(sum(arithmetic.array(s) * h * h for s, h in steps), arithmetic)

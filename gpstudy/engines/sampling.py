@@ -71,11 +71,11 @@ def _extend_exactly(y: DoubleDouble, factor: Factor, done: int) -> None:
 def _extend_on_grid(y: DoubleDouble, kernel: Kernel, buffer: Buffer) -> None:
     from gpstudy.engines import stencil_loops
 
-    grid, rows = buffer.level.grid, buffer.level.rows(kernel)
+    grid, rows = buffer.grid, buffer.rows(kernel)
     if rows is None:
         raise TooSmoothError(kernel, grid.size)
     values = buffer.spread(rows.arithmetic.array(y[: grid.size]), rows.arithmetic)
-    stencil_loops.solve(buffer.layout, y.shape[1], *parts(rows.weights), *parts(values))
+    stencil_loops.solve(rows.layout, y.shape[1], *parts(rows.weights), *parts(values))
     done = grid.levels()[-2].size
     y[done : grid.size] = buffer.gather(values)[done:]
 

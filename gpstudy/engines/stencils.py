@@ -15,7 +15,7 @@ from functools import cache, partial
 import numpy as np
 
 from gpstudy.engines.factor import factorise, only
-from gpstudy.engines.offsets import offset_table
+from gpstudy.engines.offsets import Distances
 from gpstudy.model.grid import Grid, parity_classes
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arb, Arithmetic, Floats, Ints, Numbers
@@ -32,7 +32,8 @@ _ARB_WORK = 2e8  # Σ m³ over a level's stencils, beyond which Arb would take m
 class Rows:
     """The distinct rows of W on a level."""
 
-    weights: DoubleDouble  # laid out like `Level.shifts`
+    layout: tuple[Ints, Ints, Ints]  # the level's runs, starts and shifts
+    weights: DoubleDouble  # laid out like the shifts
     arithmetic: Arithmetic  # in which to apply them
     log_det: float
     noise_gain: float
@@ -59,26 +60,34 @@ def _nearest(grid: Grid, position: int, m: int) -> Ints:
         radius *= 1.25
 
 
+def _with_far_points(near: Ints, n: int) -> Ints:
+    """On a line: add points of the coarser level at distances that grow geometrically, out to the whole grid."""
+    reach, ratio = abs(near).max(), 1 + 10 / len(near)
+    far = np.unique((reach * ratio ** np.arange(1, math.log(n / reach, ratio))).astype(int) | 1)
+    far = far[far > reach]
+    return np.concatenate([-far[:, None], far[:, None], near])
+
+
 class Level:
     """The layout of one level's new points. It does not depend on the kernel."""
 
-    def __init__(self, grid: Grid, m: int) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, m: int, far: bool = False) -> None:
+        self.grid, self.far = grid, far
         classes = parity_classes(len(grid.shape))
         offsets = [_nearest(grid, position, m) for position in range(1, len(classes))]
-        self.extent = 2 * np.max([abs(o).max(axis=0) for o in offsets], axis=0) + 1
+        if far:
+            offsets = [_with_far_points(offsets[0], grid.size)]
         self.block = [(n + 1) // 2 for n in grid.shape]
         self.length = len(classes) * math.prod(self.block)
-        # Per class: where each pair of its full stencil lies in an offset table, and the parts that survive clipping.
-        self.pairs: list[Ints] = []
+        # Per class: the distances within its full stencil, and the parts of it that survive clipping.
+        self.pairs: list[tuple[Distances, Ints]] = []
         self.parts: list[list[Ints]] = []
         shifts, runs = [], []
         for odd, stencil in zip(classes[1:], offsets, strict=True):
             axes = [np.arange(2 - o, n + 1, 2) for o, n in zip(odd, grid.shape, strict=True)]
             masks, kinds = zip(*map(_clipped, axes, grid.shape, stencil.T), strict=True)
             runs.append(self._runs(axes, kinds, len(shifts)))
-            steps = abs(stencil[:, None] - stencil).transpose(2, 0, 1)
-            self.pairs.append(np.ravel_multi_index(tuple(steps), tuple(self.extent)))
+            self.pairs.append(Distances.among((stencil[:, None] - stencil).T, grid.spacing))
             self.parts.append([np.flatnonzero(np.all(mask, axis=0)) for mask in itertools.product(*masks)])
             origin = np.array([axis[0] for axis in axes])
             shift = self.slots(origin + stencil) - self.slots(origin[None])
@@ -108,35 +117,38 @@ class Level:
 
     def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:
         """Solve each stencil in as much precision as it needs, and in at least `cheapest` bits."""
-        table = cache(partial(offset_table, kernel, self.grid.spacing, self.extent))
         work = (np.diff(self.starts).astype(float) ** 3).sum()
-        ladder = tuple(
-            a for a in kernel.ladder if a.bits >= cheapest and (work < _ARB_WORK or not isinstance(a, Arb))
-        )
-        weights, numbers = DOUBLE_DOUBLE.zeros(len(self.shifts)), itertools.count()
-        for pairs, parts in zip(self.pairs, self.parts, strict=True):
-            # The largest stencil is the worst conditioned, and spares the others their failed attempts.
-            for number, part in sorted(
-                ((next(numbers), part) for part in parts), key=lambda item: -len(item[1])
-            ):
-                entries = pairs[part][:, part]
-                factor = only(factorise(lambda _, a, at=entries: table(a).take(at), [len(part)], ladder))  # type: ignore[misc]
-                if factor is None or factor.gains[-1] > _LARGEST_GAIN:
+        ladder = [a for a in kernel.ladder if a.bits >= cheapest and (work < _ARB_WORK or not isinstance(a, Arb))]
+        if self.far:
+            ladder = [a for a in ladder if a == FLOAT64]
+        weights, first = DOUBLE_DOUBLE.zeros(len(self.shifts)), 0
+        for (distances, pairs), parts in zip(self.pairs, self.parts, strict=True):
+            table = cache(partial(distances.correlations, kernel))
+            # The whole stencil is conditioned worse than any part of it, and so sets the precision for all.
+            whole = only(factorise(lambda _, a: table(a).take(pairs), [len(pairs)], ladder))  # noqa: B023
+            if whole is None or whole.gains[-1] > _LARGEST_GAIN:
+                return None
+            arithmetic, gram = whole.arithmetic, table(whole.arithmetic).take(pairs)
+            ladder = ladder[ladder.index(arithmetic) :]
+            for number, part in enumerate(parts, first):
+                lower = gram.take(part, 0).take(part, 1)
+                if arithmetic.cholesky(lower) < len(part):
                     return None
-                ladder = ladder[ladder.index(factor.arithmetic) :]
-                with factor.arithmetic.working():
-                    row = DOUBLE_DOUBLE.array(factor.rows(np.array([len(part) - 1]))[:, 0])
+                with arithmetic.working():
+                    row = DOUBLE_DOUBLE.array(arithmetic.inverse_rows(lower, np.array([len(part) - 1]))[:, 0])
                 weights[self.starts[number] : self.starts[number + 1]] = row
+            first += len(parts)
         gains = np.add.reduceat(weights.hi**2, self.starts[:-1])
         log_det = -2 * self.counts @ np.log(weights.hi[self.starts[1:] - 1])
         arithmetic = FLOAT64 if gains.max() <= _FLOAT64_GAIN else DOUBLE_DOUBLE
-        return Rows(weights, arithmetic, float(log_det), float(self.counts @ gains), ladder[0].bits)
+        layout = self.runs, self.starts, self.shifts
+        return Rows(layout, weights, arithmetic, float(log_det), float(self.counts @ gains), ladder[0].bits)
 
 
 def _clipped(positions: Ints, n: int, offsets: Ints) -> tuple[Numbers, Ints]:
     """The distinct masks of offsets that stay within one axis, and which of them each position has."""
-    span = offsets.max() + 1
-    room = np.minimum(positions - 1, -offsets.min()) * span + np.minimum(n - positions, offsets.max())
+    steps = np.unique(offsets)
+    room = np.searchsorted(steps, 1 - positions) * (len(steps) + 1) + np.searchsorted(steps, n - positions, "right")
     _, first, kinds = np.unique(room, return_index=True, return_inverse=True)
     reached: Floats = positions[first, None] + offsets
     return (reached >= 1) & (reached <= n), kinds

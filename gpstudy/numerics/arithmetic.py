@@ -75,6 +75,12 @@ class Arithmetic:
         """lower⁻ᵀ b."""
         return scipy.linalg.blas.dtrsm(1.0, lower.T, b.T, side=1, trans_a=True).T
 
+    def inverse_rows(self, lower: Numbers, which: Ints) -> Numbers:
+        """Some rows of lower⁻¹, as columns."""
+        units = np.zeros((len(lower), len(which)))
+        units[which, np.arange(len(which))] = 1
+        return self.solve_transposed(lower, self.array(units))
+
     def inverse(self, lower: Numbers) -> Floats:
         """lower⁻¹, rounded."""
         inverse = scipy.linalg.lapack.dtrtri(lower.T)[0].T
