@@ -16,6 +16,7 @@ from typing import Any
 from dask_jobqueue import JobQueueCluster, LSFCluster, PBSCluster, SGECluster, SLURMCluster
 from distributed import Client, Status
 
+from gpstudy.study import openssl
 from gpstudy.study.cluster import LOOPBACK, Cluster
 from gpstudy.study.errors import StudyError
 from gpstudy.study.folder import LOGS
@@ -45,9 +46,9 @@ def cluster_arguments(profile: Queue, keys: str) -> dict[str, Any]:
     """Paths are relative to the output folder, since dask-jobqueue leaves them unquoted in its scripts."""
     scheduler = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
 
-    class Job(QUEUES[profile.cluster][0].job_cls):  # type: ignore[name-defined]
+    class Job(QUEUES[profile.cluster][0].job_cls):  # type: ignore[name-defined,misc]
         async def close(self) -> None:
-            """dask-jobqueue leaves a closed job "running", which fails an assertion when the cluster closes."""
+            """dask-jobqueue leaves a closed job "running", which fails an assertion in SpecCluster."""
             await super().close()
             self.status = Status.closed
 
@@ -61,7 +62,10 @@ def cluster_arguments(profile: Queue, keys: str) -> dict[str, Any]:
         "security": True,
         "shared_temp_directory": keys,
         "scheduler_options": scheduler | ({"host": profile.host} if profile.host else {}),
-        "worker_extra_args": ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"],
+        "worker_extra_args": [
+            *("--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"),
+            *("--preload", openssl.__name__, "--preload-nanny", openssl.__name__),
+        ],
         "job_script_prologue": [
             *profile.prologue,
             f"cd {shlex.quote(os.getcwd())}",

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import dask
 from distributed import Client, LocalCluster, Security
 
+from gpstudy.study import openssl
 from gpstudy.study.errors import StudyError
 from gpstudy.study.integrity import read_json
 from gpstudy.study.profile import Existing, Local, Profile
@@ -49,6 +50,7 @@ def _local(workers: int, scratch: str) -> Iterator[Cluster]:
             security=True,
             dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
+            preload=[openssl.__name__],
             local_directory=scratch,
             silence_logs=logging.WARNING,
         ) as cluster,
@@ -68,7 +70,8 @@ def _local(workers: int, scratch: str) -> Iterator[Cluster]:
         try:
             yield Cluster(client, tend)
         finally:
-            cluster.sync(halt)  # a plain close waits for tasks whose results nobody will store
+            if any(worker.processing for worker in list(cluster.scheduler.workers.values())):
+                cluster.sync(halt)  # a plain close waits for tasks whose results nobody will store
 
 
 def _is_loopback(host: str | None) -> bool:

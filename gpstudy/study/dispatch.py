@@ -5,7 +5,7 @@ import pickle
 import queue
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import partial
@@ -43,6 +43,7 @@ class Resources:
 class _Running:
     since: float
     memory: int
+    divided: bool
 
 
 def _failure(job: Job, error: BaseException) -> str:
@@ -96,8 +97,7 @@ class Dispatcher:
                         return
                     self._look_at_workers()
                     cluster.tend()
-                    elapsed = [(self.jobs[i], time.monotonic() - r.since) for i, r in self.running.items()]
-                    self.progress.show(elapsed, len(self.limits))
+                    self.progress.show(self._under_way(), len(self.limits))
                 self._start_jobs()
                 try:
                     self._receive(*self.arrivals.get(timeout=0.2))
@@ -105,6 +105,13 @@ class Dispatcher:
                     continue
         finally:
             self.progress.close()
+
+    def _under_way(self) -> Iterator[tuple[Job, float]]:
+        """Each running job with its core-seconds so far. Divided ones share the workers that are left."""
+        divided = sum(running.divided for running in self.running.values())
+        for index, running in self.running.items():
+            share = 1 + (len(self.limits) - len(self.running)) / divided if running.divided else 1
+            yield self.jobs[index], share * (time.monotonic() - running.since)
 
     def _look_at_workers(self) -> None:
         try:
@@ -134,7 +141,7 @@ class Dispatcher:
             job = self.jobs[index]
             divided = self._should_divide(job, workers) and self._footprint(job, divided=True) <= free
             self.pending.remove(index)
-            self.running[index] = _Running(time.monotonic(), self._footprint(job, divided))
+            self.running[index] = _Running(time.monotonic(), self._footprint(job, divided), divided)
             self._start(index, job, divided)
 
     def _footprint(self, job: Job, divided: bool) -> int:

@@ -140,7 +140,7 @@ class Run:
     def finish(self, success: bool) -> None:
         if self.service and (self.service.poll() or 0) < 0:
             print(
-                f"error: the scheduler was killed by signal {-self.service.returncode}; its last tasks are in "
+                f"error: the scheduler was killed by signal {-self.service.returncode}; see "
                 f"{(self.folder / CLUSTER_LOG).resolve()}",
                 file=sys.stderr,
             )
