@@ -11,6 +11,8 @@ dependencies:
   - distributed
   - fsspec
   - jinja2
+  - latex2mathml
+  - pylatexenc
   - matplotlib-base
   - numba
   - numpy>=2.2

@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from gpstudy.claims import smoothness
 from gpstudy.claims.base import Claim, Results, Verdict, decide
+from gpstudy.claims.summary import summarise
 
 if TYPE_CHECKING:
     import xarray as xr
 
-CLAIMS: list[Claim] = []
+__all__ = ["CLAIMS", "judge", "summarise"]
+
+CLAIMS: list[Claim] = [
+    *smoothness.THEOREMS,
+    *smoothness.QUESTIONS,
+]
 
 
 def judge(cube: Mapping[str, xr.Dataset]) -> list[Verdict]:

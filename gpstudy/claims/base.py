@@ -17,6 +17,7 @@ Relation = Literal["=", ">=", "<="]
 Outcome = Literal["consistent", "contradicted", "inconclusive", "not_applicable"]
 
 FAMILY_WISE_ERROR = 0.01
+_IN_MEMORY = 2**26  # bytes; a larger group is read slice by slice
 _CAUTION = 2.0  # systematic errors are estimates, not bounds, so a contradiction must survive their doubling
 
 
@@ -32,6 +33,7 @@ class Results:
 
     @classmethod
     def of(cls, name: str, data: xr.Dataset) -> Results:
+        data = data.compute() if data.nbytes < _IN_MEMORY else data
         return cls(
             name,
             data,

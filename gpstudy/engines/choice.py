@@ -46,7 +46,9 @@ def choose(
     exact_range = _EXACT_RANGE_ON_A_LINE if on_grid and d == 1 else EXACT_RANGE
     if engine == "exact" or (engine == "auto" and n <= exact_range):
         if n > (largest := LARGEST_EXACT * (2 ** min(d, 3) // 2 if on_grid else 1)):
-            raise ValueError(f"the exact engine takes at most {largest:,} such points, not {n:,}; use engine 'auto'")
+            raise ValueError(
+                f"the exact engine takes at most {largest:,} such points, not {n:,}; use engine 'auto'"
+            )
         return Method(on_grid and n >= _FOLD_FROM, 0)
     if on_grid and d in GRID_NEIGHBOURS:
         return Method(True, neighbours or GRID_NEIGHBOURS[d])

@@ -88,9 +88,9 @@ class Lattice:
         weights = precisions = None
         if before.weights is not None and before.precisions is not None:
             weights = buffer.add_transposed(before.weights, rows, 1, z)
-            precisions = buffer.add_transposed(
-                before.precisions[:, None], rows, 2, np.ones(buffer.length)
-            )[:, 0]
+            precisions = buffer.add_transposed(before.precisions[:, None], rows, 2, np.ones(buffer.length))[
+                :, 0
+            ]
         return Whitening(
             grid.size,
             before.data_fit + sum_of_squares(z.reshape(-1, series)),

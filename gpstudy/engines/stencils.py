@@ -118,7 +118,9 @@ class Level:
     def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:
         """Solve each stencil in as much precision as it needs, and in at least `cheapest` bits."""
         work = (np.diff(self.starts).astype(float) ** 3).sum()
-        ladder = [a for a in kernel.ladder if a.bits >= cheapest and (work < _ARB_WORK or not isinstance(a, Arb))]
+        ladder = [
+            a for a in kernel.ladder if a.bits >= cheapest and (work < _ARB_WORK or not isinstance(a, Arb))
+        ]
         if self.far:
             ladder = [a for a in ladder if a == FLOAT64]
         weights, first = DOUBLE_DOUBLE.zeros(len(self.shifts)), 0
@@ -148,7 +150,9 @@ class Level:
 def _clipped(positions: Ints, n: int, offsets: Ints) -> tuple[Numbers, Ints]:
     """The distinct masks of offsets that stay within one axis, and which of them each position has."""
     steps = np.unique(offsets)
-    room = np.searchsorted(steps, 1 - positions) * (len(steps) + 1) + np.searchsorted(steps, n - positions, "right")
+    room = np.searchsorted(steps, 1 - positions) * (len(steps) + 1) + np.searchsorted(
+        steps, n - positions, "right"
+    )
     _, first, kinds = np.unique(room, return_index=True, return_inverse=True)
     reached: Floats = positions[first, None] + offsets
     return (reached >= 1) & (reached <= n), kinds

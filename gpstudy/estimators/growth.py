@@ -12,6 +12,9 @@ from gpstudy.numerics.arithmetic import Floats
 from gpstudy.numerics.interpolation import Interpolants
 
 _WINDOW = 4
+_STEADY_STEPS = 4
+_SETTLED = 1e-3  # a step below the error of interpolating in ν
+_SLOWEST = 0.7  # ratio of successive steps that still counts as geometric convergence
 
 
 def fit_per_point(data_fit: Floats, n: Floats, cumulative: bool = True) -> Floats:
@@ -43,7 +46,9 @@ def last_root(nu: Floats, values: Floats) -> Floats:
     return np.where(rising.any(axis=0), (low + high) / 2, np.nan).reshape(values.shape[1:])
 
 
-def growth_exponents(nu: Floats, n: Floats, data_fit: Floats, cumulative: bool = True, span: int = 1) -> Floats:
+def growth_exponents(
+    nu: Floats, n: Floats, data_fit: Floats, cumulative: bool = True, span: int = 1
+) -> Floats:
     """One exponent for each size from the `span`-th on, against the size `span` before it.
 
     `data_fit` has shape (size, node, …), at ascending ν that should be within a factor 1.5 of each other.
@@ -51,3 +56,33 @@ def growth_exponents(nu: Floats, n: Floats, data_fit: Floats, cumulative: bool =
     """
     level = fit_per_point(data_fit, n, cumulative)
     return last_root(nu, np.moveaxis(level[span:] - level[:-span], 1, 0))
+
+
+def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
+    """The last of a sequence of exponents with a bound on its error, if the sequence converges geometrically."""
+    steps = np.diff(exponents)[-_STEADY_STEPS:]
+    steps = steps[np.flatnonzero(np.isnan(steps)).max(initial=-1) + 1 :]
+    if len(steps) < 2 or (len(steps) < 3 and abs(steps).max() > _SETTLED):
+        return None
+    moving = abs(steps[1:]) > _SETTLED
+    ratios = (steps[1:] / np.where(steps[:-1] == 0, _SETTLED, steps[:-1]))[moving]
+    if ((ratios < 0) | (ratios > _SLOWEST)).any():
+        return None
+    ratio = ratios[-1] if moving[-1] else 0.0
+    return float(exponents[-1]), float(1.5 * abs(steps[-1]) * max(1, ratio / (1 - ratio)) + _SETTLED)
+
+
+def fitted_exponents(nu: Floats, n: Floats, level: Floats) -> tuple[Floats, Floats]:
+    """Where the least-squares slope of `fit_per_point` (size, node, series) against log n vanishes.
+
+    Also returns the standard error that the scatter about the line implies, which needs three sizes or more.
+    """
+    t = np.log(n) - np.log(n).mean()
+    slope = np.tensordot(t, level, 1) / (t @ t)
+    root, series = last_root(nu, slope), np.arange(level.shape[2])
+    upper = np.clip(np.searchsorted(nu, root), 1, len(nu) - 1)
+    scatter = ((level - level.mean(axis=0) - np.multiply.outer(t, slope)) ** 2).sum(axis=0)
+    error = np.sqrt(scatter / (len(n) - 2 or np.nan) / (t @ t))
+    steepness = (slope[upper, series] - slope[upper - 1, series]) / (nu[upper] - nu[upper - 1])
+    weight = (root - nu[upper - 1]) / (nu[upper] - nu[upper - 1])
+    return root, (weight * error[upper, series] + (1 - weight) * error[upper - 1, series]) / steepness

@@ -23,6 +23,7 @@ from gpstudy.measures.sampled import GEOMETRY, Sampled
 from gpstudy.model.extensions import LoadedKernel, UserKernel
 from gpstudy.model.kernels import Kernel
 from gpstudy.model.matern import Matern
+from gpstudy.model.truths import SamplePath
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,6 +34,10 @@ _CELL = ("estimator", "nu0", "d", "n", "amplitude", "replicate")
 
 def _label(estimator: str | UserEstimator) -> str:
     return estimator if isinstance(estimator, str) else estimator.python.rpartition(":")[2]
+
+
+def _family(estimator: str | UserEstimator) -> str:
+    return ESTIMATORS[estimator].family if isinstance(estimator, str) else estimator.terms
 
 
 def _by_label(estimators: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -132,12 +137,14 @@ class Smoothness(Sampled):
         """`theorems` maps each estimator to the one whose theorems it should obey, if any."""
         theorems = {_label(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
         return super().facts() | {
+            "true_model": isinstance(self.truth, SamplePath) and self.family is None,
+            "terms": {label: _family(e) for label, e in zip(theorems, self.estimators, strict=True)},
             "sobolev_kernel": self.family is None or self.family.sobolev,
             "theorems": {label: like if like in FAMILIES else None for label, like in theorems.items()},
         }
 
     def cost(self, task: Task) -> Cost:
-        cv = any((e if isinstance(e, str) else e.terms).startswith("cv") for e in self.estimators)
+        cv = "cv" in map(_family, self.estimators)
         return search_cost(
             self, task, self.methods(task.d), cv, len(self.estimators) * len(self.ladder), len(self.ladder)
         )

@@ -1,5 +1,9 @@
 """One figure for each claim."""
 
+from gpstudy.report.figures import smoothness
 from gpstudy.report.figures.base import Drawing
 
-FIGURES: dict[str, Drawing] = {}  # by claim
+# By claim.
+FIGURES: dict[str, Drawing] = {
+    **smoothness.FIGURES,
+}

@@ -1,0 +1,94 @@
+"""The report: one HTML file that needs nothing else, with its figures as PDF and its tables beside it."""
+
+from __future__ import annotations
+
+import base64
+import inspect
+import io
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import matplotlib.style
+import xarray as xr
+from latex2mathml.converter import convert
+from markupsafe import Markup
+
+from gpstudy.claims import CLAIMS
+from gpstudy.claims.base import Claim, Results
+from gpstudy.report import tables
+from gpstudy.report.figures import FIGURES
+from gpstudy.report.figures.base import Row
+
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "svg.hashsalt": "gpstudy",
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    claim: Claim
+    rows: Sequence[Row]
+    picture: str  # SVG, in base 64
+    caption: str
+
+    @property
+    def counts(self) -> list[tuple[str, int]]:
+        counts = Counter(row["verdict"] for row in self.rows)
+        return [(verdict, counts[verdict]) for verdict in tables.SEVERITY if counts[verdict]]
+
+
+def _with_formulas(text: str) -> Markup:
+    return Markup().join(Markup(convert(part)) if k % 2 else part for k, part in enumerate(text.split("$")))
+
+
+def _section(claim: Claim, experiments: Mapping[str, Results], rows: Sequence[Row], folder: Path) -> Section:
+    drawing, svg = FIGURES[claim.id], io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]):
+        figure = drawing({row["experiment"]: experiments[row["experiment"]] for row in rows}, rows)
+        figure.savefig(folder / f"{claim.id}.pdf", metadata={"CreationDate": None})
+        figure.set_layout_engine("none")
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return Section(claim, rows, base64.b64encode(svg.getvalue()).decode(), inspect.getdoc(drawing) or "")
+
+
+def write_report(cube: Mapping[str, xr.Dataset], verdicts: Sequence[Row], folder: Path) -> None:
+    """Write report.html, figures/ and tables/ in the folder."""
+    experiments = {name: Results.of(name, cube[name]) for name in sorted(cube)}
+    for name in ("figures", "tables"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    by_claim = {claim.id: [row for row in verdicts if row["claim"] == claim.id] for claim in CLAIMS}
+    in_order = sorted(CLAIMS, key=lambda claim: claim.role == "question")
+    sections = [
+        _section(c, experiments, by_claim[c.id], folder / "figures") for c in in_order if by_claim[c.id]
+    ]
+
+    design, statuses = tables.design_table(experiments), tables.status_table(experiments)
+    for name, rows in {
+        "verdicts": verdicts,
+        "claims": [tables.least_favourable(s.rows) for s in sections],
+    }.items():
+        tables.save(folder / "tables", name, tables.verdict_table(rows), tables.readable_table(rows))
+    tables.save(folder / "tables", "design", design, design.drop(columns="other settings"))
+    tables.save(folder / "tables", "statuses", statuses, statuses)
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+    )
+    pages.filters["formulas"] = _with_formulas
+    page = pages.get_template("page.html").render(
+        sections=sections,
+        untested=[claim for claim in in_order if not by_claim[claim.id]],
+        design=design,
+        statuses=statuses,
+        seed=next(iter(cube.values())).attrs["seed"],
+        tables=tables,
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8")
