@@ -14,6 +14,7 @@ from gpstudy.numerics.arithmetic import Floats
 
 _ENOUGH_REPLICATES = 8  # for their spread to give a standard error
 _COARSEST_SIDE = 24  # points along an axis, below which the smooth part of a function hides its singularities
+_SLOWEST_APPROACH = 3.0
 _LOG_DET_SLACK = 0.1
 _TOO_SHORT = "too few sizes are in the asymptotic range: raise max_n"
 
@@ -40,11 +41,14 @@ def growth(t: Trajectories) -> tuple[Measurement | None, int]:
     usable = int((n >= _COARSEST_SIDE**t.d).sum())
     if usable < 2 or count < 4:
         return None, 2
-    steady = [steady_exponent(column) for column in growth_exponents(nu, n, fit, cumulative).T]
-    if found := [pair for pair in steady if pair] * all(steady):
-        values, errors = np.transpose(found)
-        error = float((abs(values - values.mean()) + errors).max())
-        return Measurement(float(values.mean()), error, error), 2
+    if 0 < t.period < count - 2:
+        steady = [steady_exponent(column) for column in growth_exponents(nu, n, fit, cumulative, t.period).T]
+        if all(steady):
+            values, errors = np.array(steady).T
+            error = float((abs(values - values.mean()) + errors).max())
+            # Steady exponents converge like the mesh size. Larger steps only happen to look geometric.
+            if errors.max() < _SLOWEST_APPROACH * t.d**2 * n[-1] ** (-1 / t.d) + 0.005:
+                return Measurement(float(values.mean()), error, error), t.period + 1
 
     # The exponent wobbles with the distance from a singularity to the nearest point, so fit several levels.
     window, level = max(2, min(usable - 1, 2 * count // 3)), fit_per_point(fit, n, cumulative)
@@ -52,11 +56,13 @@ def growth(t: Trajectories) -> tuple[Measurement | None, int]:
     earlier, _ = fitted_exponents(nu, n[-window - 1 : -1], level[-window - 1 : -1])
     drift = float(abs((values - earlier).mean()))
     if replicates >= _ENOUGH_REPLICATES:
-        error, freedom = values.std(ddof=1) / np.sqrt(replicates), replicates - 1
+        measured = Measurement(
+            float(values.mean()), drift, drift, values.std(ddof=1) / replicates**0.5, replicates - 1
+        )
     else:
-        error, freedom = np.sqrt((errors**2).mean() / replicates), replicates * (window - 2)
-    measured = Measurement(float(values.mean()), drift, drift, float(error), freedom)
-    return measured if np.isfinite(drift + error) else None, window
+        error = drift + 3 * float(errors.mean())  # one function's wobble is no sampling error
+        measured = Measurement(float(values.mean()), error, error)
+    return measured if np.isfinite(measured.below) else None, window
 
 
 def squeeze(t: Trajectories, window: int) -> tuple[float, int, float] | None:
@@ -115,7 +121,7 @@ def regular_limit(t: Trajectories, needs_squeeze: bool = True) -> Reading:
         )
     elif needs_squeeze and squeezed is None:
         doubt = "no estimates both fall from above and rise from below: widen amplitudes or bounds, or raise max_n"
-    remedy = "raise max_n or, with a random centre, replicates" if measured.standard_error else "raise max_n"
+    remedy = "raise max_n" if window == 2 else "raise max_n, or average over more random centres"
     return Reading(measured, doubt, remedy, details=details)
 
 

@@ -24,6 +24,7 @@ class Trajectories:
     data: xr.Dataset
     d: int
     family: str  # whose terms the estimator uses
+    period: int  # after how many sizes the points around a singularity may repeat their pattern; 0 for never
 
     @cached_property
     def n(self) -> Ints:
@@ -73,9 +74,8 @@ class Trajectories:
 def trajectories(results: Results, estimator: str, nu0: float, d: int) -> Trajectories:
     data = results.data.sel(estimator=estimator, nu0=nu0, d=d)
     family = results.facts["terms"][estimator]
-    return Trajectories(
-        data.isel(n=np.flatnonzero(data["neighbours"].values >= 0)).sel(family=family), d, family
-    )
+    data = data.isel(n=np.flatnonzero(data["neighbours"].values >= 0)).sel(family=family)
+    return Trajectories(data, d, family, results.facts["period"][str(d)])
 
 
 def each_trajectories(results: Results) -> Iterator[tuple[str, float, Trajectories]]:

@@ -12,7 +12,10 @@ from gpstudy.numerics.arithmetic import Floats
 from gpstudy.numerics.interpolation import Interpolants
 
 _WINDOW = 4
-_STEADY_STEPS = 4
+_WOBBLE = (
+    0.5  # the usual scatter of the logarithm of the data fit per point, for a singularity placed at random
+)
+_STEADY_STEPS = 3
 _SETTLED = 1e-3  # a step below the error of interpolating in ν
 _SLOWEST = 0.7  # ratio of successive steps that still counts as geometric convergence
 
@@ -75,14 +78,15 @@ def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
 def fitted_exponents(nu: Floats, n: Floats, level: Floats) -> tuple[Floats, Floats]:
     """Where the least-squares slope of `fit_per_point` (size, node, series) against log n vanishes.
 
-    Also returns the standard error that the scatter about the line implies, which needs three sizes or more.
+    Also returns the standard error that the scatter about the line implies. A singularity near a point of the
+    design can mimic a straight line for several levels, so the scatter is never taken to be below its usual size.
     """
     t = np.log(n) - np.log(n).mean()
     slope = np.tensordot(t, level, 1) / (t @ t)
     root, series = last_root(nu, slope), np.arange(level.shape[2])
     upper = np.clip(np.searchsorted(nu, root), 1, len(nu) - 1)
     scatter = ((level - level.mean(axis=0) - np.multiply.outer(t, slope)) ** 2).sum(axis=0)
-    error = np.sqrt(scatter / (len(n) - 2 or np.nan) / (t @ t))
+    error = np.maximum(np.sqrt(scatter / max(len(n) - 2, 1)), _WOBBLE) / np.sqrt(t @ t)
     steepness = (slope[upper, series] - slope[upper - 1, series]) / (nu[upper] - nu[upper - 1])
     weight = (root - nu[upper - 1]) / (nu[upper] - nu[upper - 1])
     return root, (weight * error[upper, series] + (1 - weight) * error[upper - 1, series]) / steepness

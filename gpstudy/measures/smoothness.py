@@ -137,6 +137,9 @@ class Smoothness(Sampled):
         """`theorems` maps each estimator to the one whose theorems it should obey, if any."""
         theorems = {_label(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
         return super().facts() | {
+            "period": {
+                str(d): self.truth.period(len(self.sizes(d)) + 1) if self.grid(d) else 0 for d in self.d
+            },
             "true_model": isinstance(self.truth, SamplePath) and self.family is None,
             "terms": {label: _family(e) for label, e in zip(theorems, self.estimators, strict=True)},
             "sobolev_kernel": self.family is None or self.family.sobolev,

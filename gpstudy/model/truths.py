@@ -39,6 +39,10 @@ class Truth(BaseModel):
     def check(self, d: int) -> None:
         """Raise ValueError if the truth is not of its kind in this dimension."""
 
+    def period(self, level: int) -> int:
+        """After how many levels the dyadic lattice looks the same from the singularity, near `level`; 0 if never."""
+        return 0
+
     def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
         """One replicate, which can be evaluated in any arithmetic."""
         raise NotImplementedError
@@ -86,6 +90,14 @@ class Singular(Truth):
     @property
     def is_random(self) -> bool:
         return self.centre == "random"
+
+    def period(self, level: int) -> int:
+        if self.centre == "random":
+            return 0
+        offset = abs((self.centre * 2.0 ** np.arange(level + 1) + 0.5) % 1 - 0.5)
+        return next(
+            (p for p in (1, 2, 3) if p < level and abs(offset[p:] - offset[:-p])[-4:].max() < 0.005), 0
+        )
 
     def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
         centre = rng.uniform(0.35, 0.65, (1, d)) if self.centre == "random" else np.full((1, d), self.centre)
@@ -148,6 +160,10 @@ class UserTruth(Plugin):
 
     def check(self, d: int) -> None:
         """The kind is the user's word; the verdicts are what tests it."""
+
+    def period(self, level: int) -> int:
+        """Unknown, so the data must show whether it is steady."""
+        return int(self.kind != "sample_path")
 
     def values(self, x: Floats, nu0: float, rng: np.random.Generator) -> Floats:
         values = np.asarray(self.load()(x.copy(), nu0, rng))
