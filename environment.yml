@@ -14,6 +14,7 @@ dependencies:
   - latex2mathml
   - pylatexenc
   - matplotlib-base
+  - netcdf4
   - numba
   - numpy>=2.2
   - pandas

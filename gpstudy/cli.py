@@ -50,6 +50,38 @@ def run(
 
 
 @app.command()
+def fit(
+    file: Annotated[Path, typer.Argument(help="A CSV or TSV table, or a .npy, .npz, .nc or .zarr grid.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw the objective and scores in this image.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let the plot replace a file.")] = False,
+    inputs: Annotated[str | None, typer.Option(help="Names or numbers, with commas between.")] = None,
+    response: Annotated[str | None, typer.Option(help="By default the last column.")] = None,
+    estimator: Annotated[str, typer.Option(help="ml or cv.")] = "ml",
+    nu: Annotated[float | None, typer.Option(help="Fix ν.")] = None,
+    scale: Annotated[float | None, typer.Option(help="Fix σ.")] = None,
+    lengthscale: Annotated[float | None, typer.Option(help="Fix λ.")] = None,
+    mean: Annotated[float | None, typer.Option(help="Fix the mean.")] = None,
+    bounds: Annotated[tuple[float, float], typer.Option(help="The interval searched for ν.")] = (0.2, 6.0),
+    rescale: Annotated[bool | None, typer.Option(help="Divide inputs by their ranges, or never.")] = None,
+    resolution: Annotated[float | None, typer.Option(help="The values' rounding step; 0 if exact.")] = None,
+    spacing: Annotated[list[float] | None, typer.Option(help="A grid's step; repeat it by axis.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="The decimal mark, where it is in doubt.")] = None,
+    drop_missing: Annotated[bool, typer.Option("--drop-missing", help="Skip incomplete rows.")] = False,
+    engine: Annotated[str, typer.Option(help="auto, exact or sparse.")] = "auto",
+) -> None:
+    """Estimate the smoothness of your own data."""
+    options = dict(locals())
+    from gpstudy.fitting.command import report
+
+    with exit_on_error():
+        try:
+            print(report(**options))
+        except ValueError as error:
+            raise StudyError(f"{file}: {error}") from None
+
+
+@app.command()
 def init(config: Annotated[Path, typer.Argument(help="The file to write.")] = DEFAULT_CONFIG) -> None:
     """Write a commented starter config."""
     with exit_on_error():

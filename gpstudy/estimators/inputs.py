@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, get_args
@@ -107,15 +107,15 @@ def prefixes(sizes: ArrayLike | None, n: int) -> Ints:
     return asked
 
 
-def distinct_rows(x: Floats, y: Floats) -> Ints:
-    """The first row at each distinct point."""
+def distinct_rows(x: Floats, y: Floats, place: Callable[[int], str] = "row {}".format) -> Ints:
+    """The first row at each distinct point. `place` names a row for the user."""
     order = np.lexsort(x.T)
     repeat = np.flatnonzero((np.diff(x[order], axis=0) == 0).all(axis=1))
     first, second = order[repeat], order[repeat + 1]
     clash = np.flatnonzero((y[first] != y[second]).any(axis=1))
     if len(clash):
         raise ValueError(
-            f"rows {first[clash[0]]} and {second[clash[0]]} have the same x but different y, "
+            f"{place(first[clash[0]])} and {place(second[clash[0]])} have the same x but different y, "
             "which noiseless data cannot; remove one"
         )
     return np.delete(np.arange(len(x)), second)
