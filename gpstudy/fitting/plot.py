@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from gpstudy.fitting.observations import printable
 from gpstudy.fitting.profile import CRITICAL
@@ -61,12 +61,12 @@ def _objective(axes: Axes, fit: Fit) -> None:
         axes.axvspan(*fit.sobolev_interval, color="C1", alpha=0.25, label="Sobolev order")
     axes.set(xscale="log", xlabel="ν", ylabel="rise above the minimum", ylim=(0, None))
     axes.set_title("−2 log-likelihood" if fit.estimator == "ml" else "Cross-validation objective")
-    for minor in (False, True):
-        (axes.xaxis.set_minor_formatter if minor else axes.xaxis.set_major_formatter)(
-            FormatStrFormatter("%g")
-        )
-    axes.tick_params(axis="x", which="both", labelsize=8)
-    axes.legend()
+    axes.xaxis.set(
+        major_locator=LogLocator(subs=(1, 1.5, 2, 3, 5)),
+        major_formatter="{x:g}",
+        minor_formatter=NullFormatter(),
+    )
+    axes.legend(loc="upper center")
 
 
 def _histogram(axes: Axes, scores: Floats) -> None:
@@ -76,7 +76,7 @@ def _histogram(axes: Axes, scores: Floats) -> None:
     z = np.linspace(-4, 4, 200)
     axes.plot(z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), color="black", label="standard normal")
     axes.set(title="Leave-one-out scores", xlabel="standard score", ylabel="density")
-    axes.legend()
+    axes.legend(loc="lower center")
 
 
 def _map(axes: Axes, x: Floats, scores: Floats, names: tuple[str, ...]) -> None:

@@ -11,6 +11,7 @@ from gpstudy.fitting.problem import FEWEST_NESTED, Problem
 from gpstudy.fitting.surface import Point
 from gpstudy.numerics.arithmetic import Floats
 
+_TOO_FEW = "too few points to compare three levels of detail"
 _RATIO = 1.3  # between the values of ν tried
 _RANGE = 0.08, 8.0
 _FEWEST_NEW = 8  # points that a level must add to count
@@ -64,13 +65,15 @@ def sobolev_order(problem: Problem, best: Point) -> tuple[float | None, tuple[fl
     n, d = problem.surface.sample.x.shape
     sizes = _levels(problem)
     if n < FEWEST_NESTED or len(sizes) < 4:
-        return None, None, "too few points to compare three levels of detail"
+        return None, None, _TOO_FEW
     fits = _data_fits(problem, best, sizes)
     exponents = growth_exponents(np.array(list(fits)), np.array(sizes), np.column_stack(list(fits.values())))
     found = np.flatnonzero(np.isfinite(exponents[1:]))[-_COMPARED:] + 1
     last = int(found[-1]) if len(found) else 0
     # Finer levels may be passed over for rounding, but not for growing at another rate.
     finer = np.column_stack(list(fits.values()))[last + 2 :]
+    if len(found) == 1 and last == len(exponents) - 1:
+        return None, None, _TOO_FEW
     if len(found) < 2 or np.isfinite(finer).all(axis=1).any():
         if not np.isfinite(list(fits.values())).all():
             return None, None, "too few levels of detail stand clear of the rounding of the values"

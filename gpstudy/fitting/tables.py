@@ -97,11 +97,11 @@ def read_table(path: Path, selection: Selection) -> Observations:
         body.pop()  # a note below the table
     lengths = [max(k for k, cell in enumerate(cells, 1) if cell) for _, cells in body[:_HEAD]]
     width = max(lengths, key=lambda length: (lengths.count(length), length))
+    if first and delimiter != " " and not _is_comment(rows[first - 1][1]):
+        width = max(width, sum(map(bool, rows[first - 1][1])))  # the last named column may be mostly empty
     header = _header(rows[:first], width)
     if header:
         body = [row for row in body if row[1][:width] != header]
-    elif first and _is_short_of(rows[first - 1][1], width):
-        raise ValueError(f"row {rows[first - 1][0]} names more columns than the {width} that hold values")
     elif width > 2 and body[0][1] == list(map(str, range(width))):
         raise ValueError(f"row {body[0][0]} may be a header or a point; give the columns names in words")
     for number, cells in body:
@@ -111,8 +111,8 @@ def read_table(path: Path, selection: Selection) -> Observations:
     return _select(body, header or [""] * width, delimiter, selection)
 
 
-def _is_short_of(names: list[str], width: int) -> bool:
-    return not _is_comment(names) and len(names) > width and all(names) and " " not in "".join(names)
+def _is_remarks(cells: list[str]) -> bool:
+    return not all(map(is_missing, cells)) and not any(c.isdigit() for cell in cells for c in cell)
 
 
 def _select(body: list[Row], header: list[str], delimiter: str, selection: Selection) -> Observations:
@@ -122,6 +122,11 @@ def _select(body: list[Row], header: list[str], delimiter: str, selection: Selec
     if any(header) and not header[0] and 0 not in skip and not selection.inputs and len(header) > 2:
         skip.append(0)
         notes.append("The first column has no name, and is taken for row labels.")
+    for k in reversed(range(2, len(names))):
+        if k not in skip:
+            if not _is_remarks([cells[k] for _, cells in body[:_HEAD]]):
+                break
+            skip.append(k)
     inputs, response = columns(names, selection, skip)
     require_size(len(body), len(inputs))
     chosen = [[cells[k] for _, cells in body] for k in (*inputs, response)]
@@ -131,8 +136,8 @@ def _select(body: list[Row], header: list[str], delimiter: str, selection: Selec
         column, wrong = parse(cells, decimal)
         if wrong is not None:
             raise ValueError(
-                f"row {body[wrong][0]} has '{printable(cells[wrong])}' under '{printable(names[k])}', which "
-                f"is not a number with the decimal mark '{decimal}'. Correct it, or choose among "
+                f"row {body[wrong][0]} has '{printable(cells[wrong])}' under '{printable(names[k])}', "
+                f"which is not a number with the decimal mark '{decimal}'. Correct it, or pick among "
                 f"{listing(names)} with --inputs and --response"
             )
         values.append(column)
@@ -146,7 +151,7 @@ def _select(body: list[Row], header: list[str], delimiter: str, selection: Selec
     levels = [len(np.unique(column)) for column in values[:-1]]
     if not selection.inputs and len(levels) > 2 and 2 * max(levels[:-1]) < levels[-1]:
         notes.append(
-            f"'{printable(names[inputs[-1]])}' is taken for an input, though it has many more values than the "
+            f"'{printable(names[inputs[-1]])}' is taken for an input, though it has far more values than the "
             "others. If it is an output, name the inputs with --inputs."
         )
     numbers = [number for number, _ in body]

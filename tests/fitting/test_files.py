@@ -40,6 +40,7 @@ def table(tmp_path, text, **options):
         CLEAN.replace("z\n", "z\n[m],[m],[ft]\n"),
         CLEAN.replace("\n3,", "\nx,y,z\n3,"),
         CLEAN + "3,4,0.001\n",
+        CLEAN.replace("z", "z,remarks").replace(",7", ",7,checked"),
         "".join(f"{k or ''},{line}\n" for k, line in enumerate(CLEAN.splitlines())),
     ],
 )
@@ -70,6 +71,7 @@ def test_columns_by_name_or_number(tmp_path):
             "".join(f"{k or 'run'},{line}\n" for k, line in enumerate(CLEAN.splitlines())),
             "'run' counts the rows",
         ),
+        (CLEAN.replace("z", "z,depth"), "missing or infinite values in row 2"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("", "no rows"),
         ("1,2\n" * 4_300_000, "too many"),
