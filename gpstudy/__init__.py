@@ -14,6 +14,7 @@ _HOMES = {
     "predict": "estimators.prediction",
     "variance_ratios": "estimators.comparison",
     "driscoll_trace": "estimators.comparison",
+    "estimate_rate": "claims.rates",
     "Estimator": "estimators.objectives",
     "Status": "status",
     "Kernel": "model.kernels",

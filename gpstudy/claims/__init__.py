@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from gpstudy.claims import smoothness
+from gpstudy.claims import (
+    coverage,
+    divergence,
+    errors,
+    exclusion,
+    lengthscales,
+    scales,
+    sequences,
+    smoothness,
+    variances,
+)
 from gpstudy.claims.base import Claim, Results, Verdict, decide
 from gpstudy.claims.summary import summarise
 
@@ -16,8 +26,17 @@ __all__ = ["CLAIMS", "judge", "summarise"]
 
 CLAIMS: list[Claim] = [
     *smoothness.THEOREMS,
+    *divergence.CLAIMS,
+    *exclusion.CLAIMS,
+    *variances.CLAIMS,
+    *scales.CLAIMS,
+    *errors.CLAIMS,
+    *coverage.CLAIMS,
+    *lengthscales.CLAIMS,
+    *sequences.CLAIMS,
     *smoothness.QUESTIONS,
 ]
+CLAIMS.sort(key=lambda claim: claim.role == "question")
 
 
 def judge(cube: Mapping[str, xr.Dataset]) -> list[Verdict]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -53,6 +54,11 @@ def choose(
     if on_grid and d in GRID_NEIGHBOURS:
         return Method(True, neighbours or GRID_NEIGHBOURS[d])
     return Method(False, neighbours or SCATTERED_NEIGHBOURS[min(d, 6)])
+
+
+def by_method(methods: Mapping[int, Method]) -> dict[Method, list[int]]:
+    """The sizes that each method serves."""
+    return {method: [n for n in methods if methods[n] == method] for method in methods.values()}
 
 
 @dataclass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy
@@ -43,9 +44,18 @@ def neighbours_for(method: Method, d: int) -> int:
 
 
 def condition(
-    kernel: Kernel, x: Floats, y: Values, at: Floats, truth: Values | None = None, neighbours: int = 0
+    kernel: Kernel,
+    x: Floats,
+    y: Values,
+    at: Floats,
+    truth: Values | None = None,
+    neighbours: int = 0,
+    cheapest: int = 0,
 ) -> Posterior:
-    """Condition on the values y at distinct points x, or on those among each new point's nearest neighbours."""
+    """Condition on the values y at distinct points x, or on those among each new point's nearest neighbours.
+
+    No arithmetic of fewer than `cheapest` bits is used.
+    """
     shape = len(at), y(np.arange(1), FLOAT64).shape[1]
     found = Posterior(*np.full((3, *shape), np.nan), *np.full((2, len(at)), np.nan), np.zeros(len(at), int))
     tree = scipy.spatial.KDTree(x)
@@ -58,12 +68,15 @@ def condition(
         if truth:
             found.error[seen] = rounded(truth(np.flatnonzero(seen), DOUBLE_DOUBLE) - data)
     new = np.flatnonzero(~seen)
+    fill = partial(
+        _fill, found, kernel, tuple(a for a in kernel.ladder if a.bits >= cheapest), x, y, at, truth
+    )
     if 0 < neighbours < len(x):
         for batch in _halves(at, new, lambda places: len(places) <= _BATCH):
             for rows, own in _neighbourhoods(tree, at[batch], neighbours):
-                _fill(found, kernel, x, y, rows, at, truth, batch[own])
+                fill(rows, batch[own])
     else:
-        _fill(found, kernel, x, y, np.arange(len(x)), at, truth, new)
+        fill(np.arange(len(x)), new)
     return found
 
 
@@ -91,11 +104,12 @@ def _neighbourhoods(tree: scipy.spatial.KDTree, at: Floats, m: int) -> Iterator[
 def _fill(
     found: Posterior,
     kernel: Kernel,
+    ladder: tuple[Arithmetic, ...],
     x: Floats,
     y: Values,
-    rows: Ints,
     at: Floats,
     truth: Values | None,
+    rows: Ints,
     left: Ints,
 ) -> None:
     """Climb the ladder until every point of `left` is served.
@@ -103,7 +117,7 @@ def _fill(
     A new point is one more row of the factor, and is trusted by the same rule: an error E in the kernel moves
     its variance by uᵀEu, where u holds its weights K⁻¹k and a −1. The mean moves by uᵀE K⁻¹y.
     """
-    points, n, ladder = x[rows], len(rows), kernel.ladder
+    points, n = x[rows], len(rows)
     while len(left):
         factor = only(factorise(lambda _, a: kernel.gram(points, a), [n], ladder))
         if factor is None:
@@ -111,9 +125,11 @@ def _fill(
         a, level = factor.arithmetic, np.sqrt(kernel.diagonal(points))[:, None]
         ladder = ladder[ladder.index(a) + 1 :]
         with a.working():
-            z = a.solve(factor.lower, np.concatenate([y(rows, a), a.array(probes()[:n] * level)], axis=1))
+            values = y(rows, a)
+            z = a.solve(factor.lower, np.concatenate([values, a.array(probes()[:n] * level)], axis=1))
             series = found.mean.shape[1]
             size = np.sqrt(sum_of_squares(rounded(a.solve_transposed(factor.lower, z[:, :series])) * level))
+            size += abs(rounded(values)).max(axis=0)
             for own in np.array_split(left, -(-len(left) * n // _BLOCK)):
                 v = a.solve(factor.lower, kernel.matrix(points, at[own], a))
                 prior = kernel.diagonal(at[own], a)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpstudy.engines.choice import EngineName, Method, Sample
+from gpstudy.engines.choice import EngineName, Method, Sample, by_method
 from gpstudy.estimators.inputs import a_kernel, one_of, prepare
 from gpstudy.estimators.objectives import FAMILIES, Family, evaluate
 from gpstudy.estimators.search import ROUNDING_SHARE
@@ -35,10 +35,8 @@ def scales(sample: Sample, methods: Mapping[int, Method], kernel: Kernel, cv: bo
     sizes, families = list(methods), 1 + cv
     fit = np.full((families, len(sizes), sample.data.series), np.nan)
     rounding, log_det = np.zeros(fit.shape[1:]), np.full(fit.shape[:2], np.nan)
-    for method in dict.fromkeys(methods.values()):
-        for n, terms in evaluate(
-            sample, method, kernel, [n for n in sizes if methods[n] == method], cv
-        ).items():
+    for method, own in by_method(methods).items():
+        for n, terms in evaluate(sample, method, kernel, own, cv).items():
             k = sizes.index(n)
             fit[:, k], log_det[:, k] = terms.data_fit[:families], terms.log_det[:families]
             rounding[k] = terms.rounding_fit

@@ -1,6 +1,24 @@
 """What an experiment can measure. Each measure declares its settings and its cube variables."""
 
 from gpstudy.measures.base import Experiment
+from gpstudy.measures.chebyshev import Chebyshev
+from gpstudy.measures.lengthscale import Lengthscale
+from gpstudy.measures.posterior import Posteriors
+from gpstudy.measures.prediction import Prediction
+from gpstudy.measures.scale import Scale
+from gpstudy.measures.sequence import SequenceModel
 from gpstudy.measures.smoothness import Smoothness
+from gpstudy.measures.trace import Trace
+from gpstudy.measures.variance import Variance
 
-MEASURES: dict[str, type[Experiment]] = {"smoothness": Smoothness}
+MEASURES: dict[str, type[Experiment]] = {
+    "smoothness": Smoothness,
+    "scale": Scale,
+    "lengthscale": Lengthscale,
+    "prediction": Prediction,
+    "posterior": Posteriors,
+    "variance": Variance,
+    "trace": Trace,
+    "chebyshev": Chebyshev,
+    "sequence": SequenceModel,
+}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -23,7 +23,7 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _in_order(values: tuple[Any, ...]) -> tuple[Any, ...]:
+def in_order(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if not values:
         raise ValueError("the list is empty; give at least one value")
     if len(set(values)) < len(values):
@@ -34,8 +34,13 @@ def _in_order(values: tuple[Any, ...]) -> tuple[Any, ...]:
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Dimension = Annotated[int, Field(ge=1, le=MAX_DIMENSION)]
 # An axis of the cube: one value or a list, whose order in the config means nothing.
-Positives = Annotated[tuple[Positive, ...], BeforeValidator(as_list), AfterValidator(_in_order)]
-Dimensions = Annotated[tuple[Dimension, ...], BeforeValidator(as_list), AfterValidator(_in_order)]
+Positives = Annotated[tuple[Positive, ...], BeforeValidator(as_list), AfterValidator(in_order)]
+Dimensions = Annotated[tuple[Dimension, ...], BeforeValidator(as_list), AfterValidator(in_order)]
+Families = Annotated[tuple[Literal["ml", "cv"], ...], BeforeValidator(as_list), AfterValidator(in_order)]
+# For measures that have no truth, or nothing random.
+Unlabelled = Annotated[Positives, Field(max_length=1, description="Not used by this measure; leave it out.")]
+OnALine = Annotated[tuple[Literal[1]], BeforeValidator(as_list), Field(description="Always 1.")]
+Once = Annotated[Literal[1], Field(description="Always 1, since nothing here is random.")]
 
 
 class Settings(BaseModel):

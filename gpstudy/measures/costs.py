@@ -49,3 +49,27 @@ def search_cost(
         seconds += len(task.nu0) * 2 * exact**3 / _FLOPS
         memory += 24 * exact**2 + (700 * n if experiment.grid(task.d) is None else 0)
     return Cost(seconds, memory)
+
+
+def kernel_cost(methods: Mapping[int, Method], d: int, series: int, cv: bool, kernels: int) -> Cost:
+    """Whitening every size for a number of fixed kernels."""
+    largest = {method: size for size, method in methods.items()}
+    parts = [_evaluation(method, size, d, series, cv) for method, size in largest.items()]
+    return Cost(
+        kernels * sum(part.seconds for part in parts) + 5e-7 * max(methods) * series,
+        sum(part.memory for part in parts),
+    )
+
+
+def conditioning_cost(n: int, points: int, neighbours: int, d: int, series: int) -> Cost:
+    """One kernel's mean and variance at new points, with a margin for those that need double-double."""
+    if neighbours:
+        seconds = points * (2e-5 + 2e-8 * neighbours**2 * (d - 1) + 2e-7 * series) + 1e-6 * n
+        return Cost(seconds, (n + points) * (100 + 100 * series) + 2**15 * 32 * neighbours)
+    seconds = 2 * n * (n * (n / 3 + points) + 4 * points * series) / _FLOPS + 4e-8 * n * (n + points) + 2e-3
+    return Cost(seconds, 48 * n**2 + 100 * (n + points) * series + 96 * min(2**20, n * points))
+
+
+def arb_seconds(n: int) -> float:
+    """One evaluation in Arb, as kernels that are infinitely smooth need from a few dozen points on."""
+    return 2e-3 + 8e-6 * n**2 + 5e-8 * n**3

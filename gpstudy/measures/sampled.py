@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from gpstudy.engines.choice import Method, Sample, choose
+from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.engines.sampling import points_needed, sample_paths
 from gpstudy.estimators.inputs import MOST_POINTS
 from gpstudy.measures.base import NO_NU0, Dimension, Experiment, Positives, Task, Variable
@@ -80,9 +80,6 @@ class Designed(Experiment):
     def grid(self, d: int) -> Grid | None:
         return self.sequence.grid(self.sizes(d)[-1], d)
 
-    def methods(self, d: int) -> dict[int, Method]:
-        return {n: choose(n, d, self.grid(d)) for n in self.sizes(d)}
-
     def points(self, task: Task, n: int | None = None) -> Floats:
         """The first n points; by default, as many as the largest size."""
         return self.sequence.points(n or self.sizes(task.d)[-1], task.d, stream(task.seed, "design", task.d))
@@ -103,7 +100,30 @@ class Designed(Experiment):
         return {"quasi_uniform": {str(d): self.sequence.quasi_uniform(d) for d in self.d}}
 
 
-class Sampled(Designed):
+class Whitened(Designed):
+    """An experiment that runs on either engine."""
+
+    engine: EngineName = Field(default="auto", description="auto, exact or sparse.")
+    neighbours: int | None = Field(
+        default=None, ge=2, le=2000, description="Overrides the sparse engine's count."
+    )
+
+    @model_validator(mode="after")
+    def _engine_fits(self) -> Self:
+        for d in self.d:
+            self.methods(d)
+        return self
+
+    def methods(self, d: int) -> dict[int, Method]:
+        return {n: choose(n, d, self.grid(d), self.engine, self.neighbours) for n in self.sizes(d)}
+
+
+def by_nu0(array: np.ndarray, task: Task, axis: int = 1) -> np.ndarray:
+    """Split a last axis of series into ν₀, which moves to `axis`, and the replicates."""
+    return np.moveaxis(array.reshape(*array.shape[:-1], len(task.nu0), len(task.replicates)), -2, axis)
+
+
+class Sampled(Whitened):
     """An experiment on a truth. Its series run over ν₀, and within that over the replicates."""
 
     truth: AnyTruth = Field(description="What generates the data.")

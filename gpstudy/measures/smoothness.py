@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
-from gpstudy.engines.choice import EngineName, Method, Sample, choose
+from gpstudy.engines.choice import Method, Sample
 from gpstudy.estimators.extensions import UserEstimator
 from gpstudy.estimators.inputs import interval
 from gpstudy.estimators.nodes import Evaluator, Nodes
@@ -19,7 +19,7 @@ from gpstudy.estimators.search import evaluator_for, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
 from gpstudy.measures.base import Cost, Pool, Positives, Task, Variable, as_list, status_variable
 from gpstudy.measures.costs import search_cost
-from gpstudy.measures.sampled import GEOMETRY, Sampled
+from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
 from gpstudy.model.extensions import LoadedKernel, UserKernel
 from gpstudy.model.kernels import Kernel
 from gpstudy.model.matern import Matern
@@ -93,26 +93,13 @@ class Smoothness(Sampled):
     amplitudes: Positives | None = Field(
         default=None, description="Multiples of the truth. Default: 1 for sample paths, else powers of 4."
     )
-    engine: EngineName = Field(default="auto", description="auto, exact or sparse.")
-    neighbours: int | None = Field(
-        default=None, ge=2, le=2000, description="Overrides the sparse engine's count."
-    )
     family: UserKernel | None = Field(
         default=None, description="Your own kernel, in place of the Matérn kernel."
     )
 
-    @model_validator(mode="after")
-    def _engine_fits(self) -> Self:
-        for d in self.d:
-            self.methods(d)
-        return self
-
     @property
     def ladder(self) -> tuple[float, ...]:
         return self.amplitudes or ((1.0,) if self.truth.kind == "sample_path" else AMPLITUDES)
-
-    def methods(self, d: int) -> dict[int, Method]:
-        return {n: choose(n, d, self.grid(d), self.engine, self.neighbours) for n in self.sizes(d)}
 
     def kernel_at(self, nu: float) -> Kernel:
         lengthscale = self.kernel.lengthscale
@@ -161,9 +148,6 @@ class Smoothness(Sampled):
             self._evaluator(task, pool), methods, self.objectives(), log_weights, self.bounds, pool.width - 1
         )
 
-        def by_nu0(array: np.ndarray) -> np.ndarray:
-            return np.moveaxis(array.reshape(*array.shape[:-1], *series), -2, 1)
-
         cells = {
             "nu": found.value,
             "status": found.status,
@@ -177,7 +161,9 @@ class Smoothness(Sampled):
             "log_det": found.scan_log_det,
             "neighbours": np.array([m.neighbours for m in methods.values()]),
         }
-        return self.dataset(task, {name: by_nu0(array) for name, array in cells.items()} | shared | geometry)
+        return self.dataset(
+            task, {name: by_nu0(array, task) for name, array in cells.items()} | shared | geometry
+        )
 
     def _evaluator(self, task: Task, pool: Pool) -> Evaluator:
         if pool == Pool():

@@ -14,6 +14,10 @@ from gpstudy.numerics.arithmetic import Floats
 _BEAM = 2048
 
 
+def corners(d: int) -> Floats:
+    return np.array(list(itertools.product((0.0, 1.0), repeat=d)))
+
+
 def separation_radius(x: Floats) -> float:
     return float(scipy.spatial.KDTree(x).query(x, k=[2])[0].min() / 2)
 
@@ -27,7 +31,7 @@ def fill_distance(x: Floats) -> float:
     tree = scipy.spatial.KDTree(x)
     side = math.ceil(max(2 * n, _BEAM) ** (1 / d))
     centres = (np.indices((side,) * d).reshape(d, -1).T + 0.5) / side
-    best = tree.query(list(itertools.product((0, 1), repeat=d)))[0].max()
+    best = tree.query(corners(d))[0].max()
     for halving in range(12 * d):
         gaps = tree.query(centres)[0]
         best = max(best, gaps.max())

@@ -1,0 +1,107 @@
+"""From a variable of the cube along n to a finding."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpstudy.claims.base import Finding, Measurement, Relation, Results
+from gpstudy.claims.rates import FEWEST_SIZES, estimate_rate
+from gpstudy.numerics.arithmetic import Floats
+from gpstudy.status import Status
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_LEAST_STEP = 1.5  # between sizes; over a shorter one a slope is mostly noise
+
+
+@dataclass(frozen=True)
+class Case:
+    """An experiment at one label of each of some dimensions, and at the sizes that were requested there."""
+
+    results: Results
+    data: xr.Dataset
+    labels: dict[str, Any]
+
+    @property
+    def d(self) -> int:
+        return int(self.labels.get("d", 1))
+
+    @property
+    def kind(self) -> str | None:
+        return self.results.facts.get("kind")
+
+    @property
+    def nu0(self) -> float:
+        return math.inf if self.kind == "smooth" else float(self.labels["nu0"])
+
+    @property
+    def uneven(self) -> str:
+        """The unmet hypothesis, if the design is not quasi-uniform."""
+        return "" if self.results.quasi_uniform(self.d) else "the design is not quasi-uniform"
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether quantities grow steadily enough for a measured rate to contradict a bound."""
+        return self.kind != "sobolev"
+
+    def finding(
+        self, relation: Relation, predicted: float, resolution: float, found: Measurement | None, **more: Any
+    ) -> Finding:
+        nu0 = None if self.kind == "smooth" else self.labels.get("nu0")
+        labels = {"d": self.labels.get("d"), "nu0": nu0, "estimator": self.labels.get("estimator")}
+        return Finding(relation, predicted, resolution, found, **(labels | more))
+
+    def curve(self, values: xr.DataArray) -> tuple[Floats, Floats, str]:
+        """The last unbroken run of sizes at which every replicate is `ok` and positive, and a note on the rest."""
+        n = self.data["n"].values.astype(float)
+        table = values.transpose("n", ...).values.reshape(len(n), -1)
+        status = self.data["status"].transpose("n", ...).values.reshape(len(n), -1)
+        good = ((status == Status.ok).all(axis=1)) & (np.isfinite(table) & (table > 0)).all(axis=1)
+        stop = len(n) - int(good[::-1].argmax()) if good.any() else 0
+        start = max(np.flatnonzero(~good[:stop]), default=-1) + 1
+        worst = Status(status[stop:].max(initial=Status.ok))
+        cause = "zero" if worst == Status.ok else worst.name
+        note = f"sizes from n = {n[stop]:,.0f} on are left out as {cause}" if stop < len(n) else ""
+        stop -= stop - start > 1 and n[stop - 1] < _LEAST_STEP * n[stop - 2]
+        return n[start:stop], table[start:stop], note
+
+    def rate(
+        self,
+        values: xr.DataArray,
+        relation: Relation,
+        predicted: float,
+        estimator_of_rate: Callable[[Floats, Floats], Measurement | None] = estimate_rate,
+        resolution: float | None = None,
+        **more: Any,
+    ) -> Finding:
+        """The finding on a curve. Its details hold the curve itself, as a geometric mean over replicates."""
+        n, table, note = self.curve(values)
+        return self.finding(
+            relation,
+            predicted,
+            resolution or (0.05 if self.d <= 2 else 0.15),
+            estimator_of_rate(n, table) if len(n) >= FEWEST_SIZES else None,
+            note="; ".join(filter(None, [more.pop("note", ""), note])),
+            details={"sizes": n.astype(int), "curve": np.exp(np.log(table).mean(axis=1))},
+            **more,
+        )
+
+
+def cases(results: Results, measure: str, *dims: str) -> Iterator[Case]:
+    """Every combination of labels, if the experiment is of this measure."""
+    if results.measure != measure:
+        return
+    for values in itertools.product(*(results.data[dim].values.tolist() for dim in dims)):
+        labels = dict(zip(dims, values, strict=True))
+        data = results.data.sel(labels)
+        status = data["status"].isel(replicate=0, missing_dims="ignore")
+        requested = (status != Status.not_requested).any([dim for dim in status.dims if dim != "n"])
+        if requested.any():
+            yield Case(results, data if "n" in labels else data.isel(n=requested.values), labels)

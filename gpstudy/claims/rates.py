@@ -1,0 +1,81 @@
+"""The one estimator behind every rate: the limit of the slopes between successive sizes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpstudy.claims.base import Measurement
+from gpstudy.estimators.inputs import matrix
+from gpstudy.numerics.arithmetic import Floats
+
+FEWEST_SIZES = 4
+_FLOOR = 0.005  # of a half-width, for the engines' own error
+_SLOWEST = 0.9  # the largest ratio of successive changes that is extrapolated
+_RESOLVED = 1e-3  # an increment below this share of its sum may be the engines' error
+
+
+def limit(terms: Floats) -> Measurement:
+    """Where three or more terms are heading, judged by the last four.
+
+    If they move one way, their changes are continued geometrically (Aitken), and the half-width is what the
+    slower of the two ratios would add, or the last change if that is more. If they waver, it is their range.
+    """
+    terms = terms[-4:]
+    changes = np.diff(terms)
+    if (changes > 0).all() or (changes < 0).all():
+        ratios = changes[1:] / changes[:-1]
+        slowest = min(ratios.max(), _SLOWEST)
+        rest = changes[-1] * ratios[-1] / (1 - ratios[-1]) if ratios[-1] < _SLOWEST else 0.0
+        # A last change that is small by chance must not narrow the interval.
+        change = max(abs(changes[-1]), abs(changes[-2]) * slowest)
+        estimate, half = terms[-1] + rest, change * max(1, slowest / (1 - slowest))
+    else:
+        calming = (np.diff(abs(changes)) < 0).all()
+        estimate, half = terms[-2:].mean(), np.ptp(terms[-3:] if calming else terms)
+    return Measurement(float(estimate), float(half + _FLOOR), float(half + _FLOOR))
+
+
+def slope(t: Floats, values: Floats) -> Measurement:
+    """The limit of Δvalues/Δt, for values (size, replicate). Replicates are averaged first."""
+    slopes = np.diff(values, axis=0) / np.diff(t)[:, None]
+    found, count = limit(slopes.mean(axis=1)), values.shape[1]
+    if count == 1:
+        return found
+    return replace(found, standard_error=float(slopes[-1].std(ddof=1) / count**0.5), freedom=count - 1)
+
+
+def estimate_rate(n: ArrayLike, values: ArrayLike) -> Measurement:
+    """The exponent r in values ≈ C n^r, as `.estimate` and `.interval()`.
+
+    `values` has shape (size,) or (size, replicate), at four or more sizes that grow by a steady factor. The
+    interval covers the drift of the slopes with n, and the Monte Carlo error.
+    """
+    sizes, table = matrix("n", n).ravel(), matrix("values", values)
+    if len(sizes) != len(table) or len(sizes) < FEWEST_SIZES:
+        raise ValueError(f"n and values need the same length, of at least {FEWEST_SIZES}")
+    if sizes[0] <= 0 or (np.diff(sizes) <= 0).any() or (table <= 0).any():
+        raise ValueError("n must be positive and rising, and values must be positive")
+    return slope(np.log(sizes), np.log(table))
+
+
+def increment_rate(n: Floats, sums: Floats) -> Measurement | None:
+    """The rate of what each size adds to a running sum. The sum is bounded if that is negative."""
+    added = np.diff(sums, axis=0)[-5:]
+    return (
+        estimate_rate(n[-len(added) :], added) if len(added) >= FEWEST_SIZES and (added > 0).all() else None
+    )
+
+
+def sum_rate(n: Floats, sums: Floats) -> Measurement:
+    """The rate of a running sum, read from its increments, since its constant part hides growth for long."""
+    found = increment_rate(n, sums)
+    if found is None or (np.diff(sums, axis=0) < _RESOLVED * sums[1:])[-5:].any():
+        return estimate_rate(n, sums)
+    estimate = max(found.estimate, 0.0)
+    low, high = (max(end, 0.0) for end in (found.estimate - found.below, found.estimate + found.above))
+    return replace(
+        found, estimate=estimate, below=max(estimate - low, _FLOOR), above=max(high - estimate, _FLOOR)
+    )

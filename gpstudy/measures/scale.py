@@ -1,0 +1,63 @@
+"""The measure `scale`: estimates of σ, and the data fit, for fixed ν."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from gpstudy.estimators.objectives import FAMILIES
+from gpstudy.estimators.scale import scales
+from gpstudy.measures.base import (
+    Cost,
+    Families,
+    Pool,
+    Positives,
+    Task,
+    Variable,
+    status_variable,
+)
+from gpstudy.measures.costs import kernel_cost
+from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
+from gpstudy.model.matern import Matern
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_CELL = ("estimator", "nu0", "d", "n", "nu", "replicate")
+
+
+class Scale(Sampled):
+    """Estimate σ with ν and λ fixed."""
+
+    variables: ClassVar[dict[str, Variable]] = {
+        "scale": Variable(_CELL, "the estimate of σ"),
+        "status": status_variable(*_CELL),
+        "data_fit": Variable(
+            _CELL, "for σ = 1: yᵀK⁻¹y (ml), or the sum of squared leave-one-out scores (cv)"
+        ),
+        **GEOMETRY,
+    }
+
+    measure: Literal["scale"] = "scale"
+    nu: Positives = Field(description="ν, the smoothness of the model.")
+    estimators: Families = Field(default=("ml",), description="ml, cv or both.")
+
+    def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
+        return super().coordinates(d) | {"estimator": self.estimators, "nu": self.nu}
+
+    def cost(self, task: Task) -> Cost:
+        series, cv = len(task.nu0) * len(task.replicates), "cv" in self.estimators
+        return kernel_cost(self.methods(task.d), task.d, series, cv, len(self.nu))
+
+    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+        sample, methods, cv = self.observe(task), self.methods(task.d), "cv" in self.estimators
+        found = [scales(sample, methods, Matern(nu, self.kernel.lengthscale), cv) for nu in self.nu]
+        wanted = [FAMILIES.index(name) for name in self.estimators]
+        cells = {
+            name: by_nu0(np.stack([getattr(each, name)[wanted] for each in found], axis=2), task)
+            for name in ("scale", "status", "data_fit")
+        }
+        return self.dataset(task, cells | self.geometry(task))

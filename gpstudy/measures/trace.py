@@ -1,0 +1,68 @@
+"""The measure `trace`: Driscoll’s trace for two Matérn kernels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from gpstudy.engines.choice import LARGEST_EXACT
+from gpstudy.estimators.comparison import reached, traces
+from gpstudy.measures.base import (
+    Cost,
+    Once,
+    Pool,
+    Positives,
+    Task,
+    Variable,
+    status_variable,
+)
+from gpstudy.measures.costs import conditioning_cost
+from gpstudy.measures.sampled import Designed
+from gpstudy.model.matern import Matern
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_CELL = ("nu0", "d", "n", "nu")
+
+
+class Trace(Designed):
+    """tr(K_ν₀ K_ν⁻¹), on the exact engine."""
+
+    variables: ClassVar[dict[str, Variable]] = {
+        "trace": Variable(_CELL, "tr(K_ν₀ K_ν⁻¹)"),
+        "status": status_variable(*_CELL),
+    }
+
+    measure: Literal["trace"] = "trace"
+    nu: Positives = Field(description="ν, the smoothness of the model.")
+    replicates: Once = 1
+
+    @model_validator(mode="after")
+    def _within_exact_range(self) -> Self:
+        if max(self.sizes(d)[-1] for d in self.d) > LARGEST_EXACT:
+            raise ValueError(f"max_n is beyond the exact engine; lower it to {LARGEST_EXACT:,} or less")
+        return self
+
+    def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
+        return super().coordinates(d) | {"nu": self.nu}
+
+    def cost(self, task: Task) -> Cost:
+        n = self.sizes(task.d)[-1]
+        pair = conditioning_cost(n, n // 4, 0, task.d, 1)
+        # Conditional variances go like (h/λ)^(2ν). Below about 1e-10 they need double-double.
+        steps = math.log10(2 * self.kernel.lengthscale * n ** (1 / task.d))
+        slowdown = sum(4.0 if 2 * max(nu0, nu) * steps > 10 else 0.6 for nu0 in task.nu0 for nu in self.nu)
+        return Cost(slowdown * pair.seconds, 64 * n**2)
+
+    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+        x, sizes, length = self.points(task), self.sizes(task.d), self.kernel.lengthscale
+        found = [
+            [traces(x, Matern(nu0, length), Matern(nu, length), sizes) for nu in self.nu] for nu0 in task.nu0
+        ]
+        trace = np.swapaxes(found, 1, 2)
+        return self.dataset(task, {"trace": trace, "status": reached(trace)})
