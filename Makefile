@@ -9,7 +9,7 @@ study: $(READY)
 	$(BIN)/gpstudy run "$(CONFIG)" $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -22,6 +22,7 @@ dependencies:
   - psutil
   - pydantic>=2.10
   - python-flint>=0.8
+  - pylatexenc
   - pyyaml
   - rich
   - scipy

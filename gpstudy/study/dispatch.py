@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 from uuid import uuid4
@@ -27,6 +26,7 @@ from gpstudy.study.progress import Progress
 WORTH_DIVIDING = 2.0  # seconds; below this, messages cost more than an idle worker
 LOST = "the connection to the scheduler was lost. Repeat the run; finished work is kept"
 
+Result = tuple[list[bytes], float]  # a job's shards, and its core-seconds
 logger = logging.getLogger(__name__)
 
 
@@ -76,10 +76,7 @@ class Dispatcher:
             set().union(*self.awaited.values()), key=lambda index: -self.jobs[index].seconds
         )
         self.running: dict[int, _Running] = {}
-        self.arrivals: queue.SimpleQueue[tuple[int, Callable[[], tuple[list[bytes], float]]]] = (
-            queue.SimpleQueue()
-        )
-        self.futures: dict[int, Future] = {}
+        self.arrivals: queue.SimpleQueue[tuple[int, Result | BaseException]] = queue.SimpleQueue()
         self.limits: dict[str, int] = {}
         self.progress = Progress([self.jobs[index] for index in self.pending], terminal)
         self.shards_computed = 0
@@ -159,27 +156,16 @@ class Dispatcher:
         return 2 * workers * job.seconds > sum(self.jobs[index].seconds for index in self.pending)
 
     def _start(self, index: int, job: Job, divided: bool) -> None:
-        cells = [(nu0, range(shard.start, shard.stop)) for nu0, shard in job.shards]
-        arguments = (self.study.experiments[job.experiment], job.task(self.study.seed), cells)
+        def attend() -> None:
+            try:
+                self.arrivals.put((index, self._compute(job, divided)))
+            except BaseException as error:
+                self.arrivals.put((index, error))
+
         logger.info("starting %s%s", job, ", divided among the workers" if divided else "")
-        if divided:
-            threading.Thread(target=self._divide, args=(index, job, arguments), daemon=True).start()
-        else:
-            future = self.futures[index] = self._submit(job, worker.compute_shards, (*arguments, Pool()))
-            future.add_done_callback(lambda done: self.arrivals.put((index, done.result)))
+        threading.Thread(target=attend, daemon=True).start()  # a pool's threads would hold up an exit
 
-    def _submit(self, job: Job, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Future:
-        limits = self.limits
-        large = [address for address, limit in limits.items() if limit >= job.memory + PROCESS_MEMORY]
-        return self.client.submit(
-            worker.call,
-            self.resources.code,
-            pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL),
-            key=f"gpstudy-{uuid4().hex}",
-            workers=large if 0 < len(large) < len(limits) else None,
-        )
-
-    def _divide(self, index: int, job: Job, arguments: tuple[Any, ...]) -> None:
+    def _compute(self, job: Job, divided: bool) -> Result:
         times: list[float] = []
 
         def starmap(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
@@ -187,26 +173,34 @@ class Dispatcher:
             times.extend(seconds for _, seconds in answers)
             return [value for value, _ in answers]
 
-        try:
-            contents = worker.compute_shards(*arguments, Pool(starmap, len(self.limits)))  # type: ignore[call-arg]
-            self.arrivals.put((index, lambda: (contents, sum(times))))
-        except BaseException as error:
-            self.arrivals.put((index, partial(_raise, error)))
+        experiment, task = self.study.experiments[job.experiment], job.task(self.study.seed)
+        cells = [(nu0, range(shard.start, shard.stop)) for nu0, shard in job.shards]
+        if divided:
+            contents = worker.compute_shards(experiment, task, cells, Pool(starmap, max(len(self.limits), 1)))
+        else:
+            [contents] = starmap(worker.compute_shards, [(experiment, task, cells, Pool())])
+        return contents, sum(times)
 
-    def _receive(self, index: int, result: Callable[[], tuple[list[bytes], float]]) -> None:
+    def _submit(self, job: Job, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Future:
+        limits = self.limits
+        large = [address for address, limit in limits.items() if limit >= job.memory + PROCESS_MEMORY]
+        # Loosely, or the task would wait for ever if those workers were replaced.
+        where = {"workers": large, "allow_other_workers": True} if 0 < len(large) < len(limits) else {}
+        payload = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
+        return self.client.submit(
+            worker.call, self.resources.code, payload, key=f"gpstudy-{uuid4().hex}", **where
+        )
+
+    def _receive(self, index: int, result: Result | BaseException) -> None:
         job = self.jobs[index]
         del self.running[index]
-        try:
-            contents, seconds = result()
-        except CancelledError:
-            raise StudyError(LOST) from None
-        except (Exception, SystemExit) as error:
-            logger.exception("%s failed", job)
-            self._give_up(index, _failure(job, error))
+        if isinstance(result, BaseException):
+            logger.error("%s failed", job, exc_info=result)
+            if isinstance(result, CancelledError) or self.client.status != "running":
+                raise StudyError(LOST)
+            self._give_up(index, _failure(job, result))
             return
-        finally:
-            if future := self.futures.pop(index, None):
-                future.release()
+        contents, seconds = result
         for (_, shard), content in zip(job.shards, contents, strict=True):
             shards.write(self.store, shard, content)
             self.shards_computed += 1
@@ -228,7 +222,3 @@ class Dispatcher:
         for name in [name for name, indices in self.awaited.items() if not indices]:
             del self.awaited[name]
             self.settle(name, "")
-
-
-def _raise(error: BaseException) -> Any:
-    raise error

@@ -28,7 +28,7 @@ from gpstudy.study.integrity import read_json, write_bytes
 from gpstudy.study.plan import Plan
 from gpstudy.study.profile import Local, parse_profile
 
-GRACE = 20.0  # seconds for closing the cluster
+GRACE = 30.0  # seconds for closing the cluster
 
 
 def _keep_log() -> None:
@@ -57,11 +57,11 @@ def serve(orders: dict[str, Any], stop: threading.Event, terminal: TextIO) -> No
     dispatcher = Dispatcher(study, plan, orders["experiments"], folder / SHARDS, settle, terminal)
 
     def proceed() -> bool:
-        folder.record(shards_computed=dispatcher.shards_computed)
+        folder.record(shards_computed=dispatcher.shards_computed, shards_reused=plan.shards_reused)
         return not stop.is_set()
 
     jobs = [plan.jobs[index] for index in dispatcher.pending]
-    if not jobs:
+    if not (proceed() and jobs):
         return
     divisible = any(job.seconds >= WORTH_DIVIDING for job in jobs)
     workers = orders["cores"] if divisible else min(orders["cores"], len(jobs))
@@ -70,6 +70,7 @@ def serve(orders: dict[str, Any], stop: threading.Event, terminal: TextIO) -> No
         try:
             dispatcher.run(cluster, resources, proceed)
         finally:
+            stop.set()
             proceed()
 
 

@@ -6,10 +6,9 @@ from gpstudy.study.errors import exit_on_error
 from gpstudy.study.run import Run
 
 with exit_on_error():
-    # `gpstudy run` has read the config already.
-    RUN = config.pop("run", None) or Run.from_snakemake(
-        workflow.config_settings.configfiles, workflow.config_settings.config
-    )
+    RUN = config.pop("run", None)  # `gpstudy run` has read the config already
+    if not isinstance(RUN, Run):
+        RUN = Run.from_snakemake(workflow.config_settings.configfiles, workflow.config_settings.config)
     KEYS, RECEIPTS = RUN.stages()
 
 STAGE = [sys.executable, "-P", "-m", "gpstudy.stages"]
