@@ -26,7 +26,7 @@ _FOLD_FROM = 256
 
 # By dimension. On scattered points the shared factorisations roughly triple the conditioning sets.
 GRID_NEIGHBOURS = {1: 32, 2: 160, 3: 240}
-SCATTERED_NEIGHBOURS = {1: 12, 2: 50, 3: 80, 4: 80, 5: 80, 6: 80}
+SCATTERED_NEIGHBOURS = {1: 16, 2: 50, 3: 120, 4: 120, 5: 120, 6: 120}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""The exact engine for any points: one factorisation serves every prefix and every series."""
+"""The exact engine for any points: a factorisation serves its prefixes and every series."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -36,6 +37,13 @@ class Dense:
     data: Data
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
-        for factor, served in factorise_points(kernel, self.x, sizes):
-            y = self.data.values(len(factor), factor.arithmetic)
-            yield from whiten_prefixes(factor, y, served, leave_one_out)
+        # LAPACK's rounding depends on the size of the matrix. A factorisation per octave of sizes costs a
+        # seventh more than a single one, and keeps a size's result the same whatever larger sizes are asked for.
+        for _, octave in itertools.groupby(sizes, lambda n: (n - 1).bit_length()):
+            left = list(octave)
+            for factor, served in factorise_points(kernel, self.x, left):
+                y = self.data.values(len(factor), factor.arithmetic)
+                yield from whiten_prefixes(factor, y, served, leave_one_out)
+                left = left[len(served) :]
+            if left:
+                return

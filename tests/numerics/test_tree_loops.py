@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from gpstudy.numerics import tree_loops
+
+
+@pytest.mark.parametrize("d", [1, 2, 5])
+def test_searches_match_brute_force(d):
+    x = np.random.default_rng(d).random((300, d))
+    distance, tree = cdist(x, x), tree_loops.build(x)
+    for i, found in enumerate(tree_loops.predecessors(tree, 7)):
+        assert found[found >= 0].tolist() == np.argsort(distance[i, :i])[:7].tolist()
+    picked = [0]
+    for _ in range(299):
+        picked.append(distance[picked].min(axis=0).argmax())
+    assert tree_loops.farthest(tree, distance[0] ** 2, 299).tolist() == picked[1:]
