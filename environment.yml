@@ -13,6 +13,7 @@ dependencies:
   - jinja2
   - latex2mathml
   - pylatexenc
+  - latex2mathml
   - matplotlib-base
   - netcdf4
   - numba

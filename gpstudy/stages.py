@@ -72,7 +72,7 @@ def write_verdicts(folder: Folder) -> tuple[list[Path], list[str]]:
     cube, written = open_cube(folder / CUBE), [folder / VERDICTS]
     for name, table in summarise(cube).items():
         written.append(folder / "tables" / f"{name}.csv")
-        write_bytes(written[-1], table.to_csv(index=any(table.index.names)).encode())
+        write_bytes(written[-1], table.to_csv(index=False).encode())
     verdicts = judge(cube)
     write_json(folder / VERDICTS, [verdict.as_json() for verdict in verdicts])
     failure = "{claim} (experiment {experiment}, estimator {estimator}, d = {d}, nu0 = {nu0}): {reason}"

@@ -17,7 +17,10 @@ class _WithShorthands(GenerateJsonSchema):
 
     def function_before_schema(self, schema: Any) -> dict[str, Any]:
         full = super().function_before_schema(schema)
-        short = full["items"] if schema["function"]["function"] is as_list else {"type": "string"}
+        if schema["function"]["function"] is as_list:
+            short = full["items"] if "items" in full else full["prefixItems"][0]
+        else:
+            short = {"type": "string"}
         return {"anyOf": [short, full]}
 
     def tagged_union_schema(self, schema: Any) -> dict[str, Any]:
