@@ -180,8 +180,7 @@ def replay(
         trusted = run_code or bool(receipts.latest(folder, "assemble"))
         result = replay(cube, choose(cube, experiment, d, nu0, replicate), run_code=trusted)
         details = result.experiment.replay(result.task)
-        for name, dataset in {**details, "estimates": result.computed}.items():
-            print(f"{name}:\n{dataset}\n")
+        print(result.tables(details), end="")
         if plot and not details:
             raise StudyError(
                 f"--plot: the measure {result.experiment.measure} has no data or objective to draw"

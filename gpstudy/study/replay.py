@@ -16,6 +16,7 @@ from gpstudy.study.fingerprint import measure_fingerprint
 from gpstudy.study.plugin_files import plugins_in
 from gpstudy.study.validation import suggest
 
+ROWS = 80  # of a longer table, only the ends are printed
 TOLERANCE = 1e-6  # a cell alone is rounded differently from the same cell in a wide task
 
 
@@ -45,6 +46,17 @@ class Replay:
     @property
     def agrees(self) -> bool:
         return max(self.differences.values()) <= TOLERANCE
+
+    def tables(self, details: Mapping[str, xr.Dataset]) -> str:
+        """The measure's details, and its leading variable beside the cube's."""
+        name = next(iter(self.differences))
+        pair = xr.Dataset({"recomputed": self.computed[name], "in the cube": self.stored[name]})
+        frames = {title: data.reset_coords(drop=True).to_dataframe() for title, data in details.items()}
+        frames[name] = pair.reset_coords(drop=True).to_dataframe()
+        return "".join(
+            f"{title}:\n{frame.dropna(how='all').to_string(max_rows=ROWS, min_rows=12)}\n\n"
+            for title, frame in frames.items()
+        )
 
     def __str__(self) -> str:
         worst = max(self.differences, key=self.differences.__getitem__)
