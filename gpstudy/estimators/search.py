@@ -18,6 +18,7 @@ from gpstudy.numerics.arithmetic import Floats, Ints
 from gpstudy.status import Status
 
 _UNRESOLVED = 1e-2  # a relative error, left after all refinement, that rounding must be causing
+_TOO_SPARSE = 0.05  # a relative error of the sparse engine beyond which an estimate is not `ok`
 ROUNDING_SHARE = 0.02  # of the data fit, beyond which the rounding of the values drives an estimate
 
 
@@ -75,6 +76,7 @@ def search(
         np.where(status <= Status.at_upper_bound, error, np.nan).reshape(shape),
     )
     error[:, sparse] += abs(value[:, sparse] - value[:, len(rows) :])
+    status[(error > _TOO_SPARSE * value).ravel()] = Status.precision_limited
 
     def wanted(array: np.ndarray) -> np.ndarray:
         return array.reshape(shape)[:, : len(rows)]
