@@ -15,17 +15,17 @@ from gpstudy.estimators.smoothness import LARGEST_NU
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
-CAP = 3.0  # the data fit must grow sublinearly at every ν of the scan up to this
+CAP = 4.0  # the data fit must grow sublinearly at every ν of the scan up to this
 _SPEED_RESOLUTION = 0.1
 
 
 def _smooth(results: Results) -> Iterator[Case]:
-    """The cases with σ fixed, whose estimates are those at the amplitude nearest 1."""
+    """The cases with σ fixed, at the amplitude nearest 1, with the likelihood's data fit."""
     if results.measure == "smoothness" and results.facts["kind"] == "smooth":
         amplitude = min(results.data["amplitude"].values, key=lambda a: abs(math.log(a)))
         for case in cases(results, "smoothness", "d", "nu0", "estimator"):
             if case.labels["estimator"] in ("ml", "cv"):
-                yield replace(case, data=case.data.sel(amplitude=amplitude, family=case.labels["estimator"]))
+                yield replace(case, data=case.data.sel(amplitude=amplitude, family="ml"))
 
 
 def _unmet(case: Case) -> str:
@@ -43,10 +43,14 @@ def _trajectory(case: Case) -> dict[str, Floats]:
 
 
 def _rises(case: Case) -> bool:
-    """Whether the least estimate is at the top of the search, or has risen at each of the last three steps."""
+    """Whether the estimates are at the top of the search, or their tail infimum has risen over two sizes.
+
+    They need not rise at every size: CV estimates climb in steps.
+    """
     last = case.data.isel(n=slice(-4, None))
     trusted = (last["status"] <= Status.at_upper_bound).all() and last.sizes["n"] == 4
-    return bool(_at_top(case)[-1] or (trusted and (last["nu"].min("replicate").diff("n") > 0).all()))
+    least = last["nu"].min("replicate").values
+    return bool(_at_top(case)[-1] or (trusted and least[-2:].min() > least.min()))
 
 
 def _smooth_divergence(results: Results) -> Iterator[Finding]:
@@ -71,7 +75,7 @@ def _smooth_divergence(results: Results) -> Iterator[Finding]:
             found,
             unmet=_unmet(case),
             doubt=doubt,
-            note=f"over ν ≤ {CAP:g}" + (", and the estimates rise" if _rises(case) else ""),
+            note=f"over ν ≤ {max(rates, default=CAP):.3g}" + (", and the estimates rise" if _rises(case) else ""),
             details=_trajectory(case),
         )
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpstudy.claims.base import Claim, Finding, Measurement, Results
 from gpstudy.claims.curves import Case, cases
+from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _REPLICATES = 256  # an identity needs no more
 
 
-def excluded_up_to(case: Case) -> xr.DataArray:
+def _excluded_up_to(case: Case) -> xr.DataArray:
     """The largest ν of the scan that eq. 2.11 or 2.12 rules out, with all below it; NaN where there is none.
 
     The sum of the logarithms of the variance ratios is a difference of log-determinants. So ν is ruled out when
@@ -36,13 +37,19 @@ def excluded_up_to(case: Case) -> xr.DataArray:
     )
 
 
-def _variance_ratio(results: Results) -> Iterator[Finding]:
+def exclusions(results: Results) -> Iterator[tuple[Case, Floats, Floats]]:
+    """For ML and CV in each d: the estimates and the largest ν ruled out, as flat arrays."""
     for whole in cases(results, "smoothness", "d", "estimator"):
-        if whole.labels["estimator"] not in ("ml", "cv"):
-            continue
-        case = replace(whole, data=whole.data.isel(replicate=slice(_REPLICATES)))
-        excluded = excluded_up_to(case).where(case.data["status"] <= Status.at_upper_bound)
-        margin = (case.data["nu"] - excluded).transpose("n", ...).values
+        if whole.labels["estimator"] in ("ml", "cv"):
+            case = replace(whole, data=whole.data.isel(replicate=slice(_REPLICATES)))
+            excluded = _excluded_up_to(case).where(case.data["status"] <= Status.at_upper_bound)
+            nu = case.data["nu"]
+            yield case, nu.values.ravel(), excluded.transpose(*nu.dims).values.ravel()
+
+
+def _variance_ratio(results: Results) -> Iterator[Finding]:
+    for case, nu, excluded in exclusions(results):
+        margin = nu - excluded
         count, error = int(np.isfinite(margin).sum()), 1e-3
         yield case.finding(
             ">=",

@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gpstudy.claims.base import Results
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from gpstudy.claims.base import Results
 
 Row = Mapping[str, Any]  # an entry of verdicts.json
 # Takes the experiments that have a verdict on the claim, by name, and those verdicts. Its docstring is the caption.
@@ -23,3 +24,17 @@ def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(max(3.6 * columns, 5.0), 2.9 * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
+
+
+def colour(k: int) -> str:
+    return COLOURS[k % len(COLOURS)]
+
+
+def titled_panels(rows: Sequence[Row]) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
+    """A panel for each experiment and d, with its verdicts."""
+    keys = sorted({(row["experiment"], row["d"] or 0) for row in rows})
+    figure, axes = panels(len(keys), 2 if len(keys) == 4 else 3)
+    for ax, (name, d) in zip(axes, keys, strict=True):
+        ax.set_title(f"{name}, d = {d}" if d else name, parse_math=False)
+    groups = [[row for row in rows if (row["experiment"], row["d"] or 0) == key] for key in keys]
+    return figure, list(zip(axes, groups, strict=True))

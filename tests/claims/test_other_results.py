@@ -1,0 +1,148 @@
+"""Each claim holds on a right experiment, and a wrong prediction or a broken hypothesis changes its verdict."""
+
+import pytest
+from in_process import outcomes, restated, simulate, verdicts
+from small_experiments import EVIDENCE, THIRD, small, variant
+
+from gpstudy import Status
+
+
+@pytest.mark.parametrize(
+    ("claim", "name"), [*EVIDENCE.items(), ("constant_data", "tilted"), ("divergence_speed", "bell")]
+)
+def test_a_right_experiment_is_consistent(claim, name):
+    assert outcomes(small(name), claim) == {"consistent"}
+
+
+@pytest.mark.parametrize(
+    ("claim", "labels", "outcome"),
+    [
+        ("variance_rate", {"nu": [0.6, 1.35]}, "contradicted"),
+        ("driscoll_trace", {"nu0": [2.5]}, "contradicted"),
+        ("driscoll_trace", {"nu0": [0.75]}, "contradicted"),
+        ("gaussian_variance_ratio", {"lengthscale": [1, 2.2]}, "contradicted"),
+        ("data_fit_rate", {"nu0": [0.6, 1.5, 2]}, "contradicted"),
+        ("scale_rate", {"nu0": [0.6, 1.5, 2]}, "contradicted"),
+        ("error_rate", {"nu0": [0.6]}, "contradicted"),
+        ("fixed_scale_overconfidence", {"nu0": [0.6]}, "inconclusive"),
+        ("path_coverage", {"model": ["0.8", "1.0"]}, "contradicted"),
+        ("sequence_model", {"nu0": [1.6]}, "contradicted"),
+    ],
+)
+def test_a_wrong_label_gives_a_wrong_prediction(claim, labels, outcome):
+    assert outcome in outcomes(small(EVIDENCE[claim]).assign_coords(labels), claim)
+
+
+@pytest.mark.parametrize(
+    ("claim", "variable", "spoil"),
+    [
+        ("scale_score", "data_fit", lambda data: data["data_fit"] / data["n"]),
+        ("smoothness_score", "largest_score", lambda data: data["largest_score"] * data["n"] ** 0.5),
+        ("undersmoothing_coverage", "squared_norm", lambda data: data["squared_norm"] * 0.9),
+        ("undersmoothing_coverage", "largest_score", lambda data: data["largest_score"] * 30),
+        ("variance_ratio", "nu", lambda data: data["nu"] / 3),
+        ("constant_data", "variance", lambda data: data["variance"] + 0.01),
+        ("constant_data", "mean", lambda data: data["mean"] * 0.99),
+    ],
+)
+def test_wrong_numbers_are_contradicted(claim, variable, spoil):
+    data = small(EVIDENCE[claim])
+    assert "contradicted" in outcomes(data.assign({variable: spoil(data)}), claim)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "smooth_divergence",
+        "variance_rate",
+        "driscoll_trace",
+        "data_fit_rate",
+        "scale_rate",
+        "error_rate",
+        "scale_score",
+        "smoothness_score",
+    ],
+)
+def test_a_design_that_is_not_quasi_uniform_leaves_the_theorem_out(claim):
+    data = restated(small(EVIDENCE[claim]), "facts", quasi_uniform={"1": False})
+    assert outcomes(data, claim) == {"not_applicable"}
+
+
+def test_a_large_multiple_of_a_self_similar_function_does_not_pass_for_smooth():
+    data = simulate(truth="self_similar", nu0=0.75, d=1, max_n=16383, amplitudes=1000, estimators="ml")
+    assert (data["nu"].diff("n")[0, 0, 0, -3:] > 0).all()  # its estimates do rise
+    assert outcomes(restated(data, "facts", kind="smooth"), "smooth_divergence") == {"contradicted"}
+
+
+def test_falling_estimates_or_a_short_search_do_not_show_divergence():
+    data = small("runge")
+    assert outcomes(data.assign(nu=1 / data["nu"]), "smooth_divergence") == {"inconclusive"}
+    assert outcomes(data.sel(nu_node=slice(2)), "smooth_divergence") == {"inconclusive"}
+
+
+def test_slow_divergence_inside_the_gaussian_rkhs_would_be_noticed():
+    data = restated(small("runge"), "facts", rkhs_lengthscales={"gaussian": 2.0})
+    assert outcomes(data, "divergence_speed") == {"contradicted"}
+
+
+def test_an_overstated_lengthscale_is_noticed():
+    data = restated(small("lengths"), "facts", rkhs_lengthscales={"cauchy": 2.0})
+    assert outcomes(data, "lengthscale_bound") == {"contradicted"}
+
+
+def test_superconvergence_holds_inside_but_not_at_the_boundary():
+    found = {row["case"]: row["verdict"] for row in verdicts(small("edge"), "superconvergence")}
+    assert found == {"ν = 1.5, whole cube": "contradicted", "ν = 1.5, inner half": "consistent"}
+
+
+def test_tilted_data_that_pass_for_constant_are_contradicted():
+    data = small("tilted")
+    assert "contradicted" in outcomes(data.assign(least=data["most"]), "constant_data")
+
+
+def test_an_empty_excluded_set_checks_nothing():
+    data = small("runge")
+    assert outcomes(data.assign(data_fit=data["data_fit"] + 1e12), "variance_ratio") == {"not_applicable"}
+
+
+def test_a_singularity_on_the_design_has_no_score():
+    data = variant("rough", truth=THIRD | {"centre": 0.5}, max_n=63)
+    assert outcomes(data, "fixed_scale_overconfidence") == {"not_applicable"}
+
+
+def test_translates_of_another_kernel_have_no_known_norm():
+    data = variant("translates", kernel={"lengthscale": 0.5}, max_n=31)
+    assert outcomes(data, "undersmoothing_coverage") == {"not_applicable"}
+
+
+def test_too_few_points_or_replicates_are_inconclusive():
+    assert outcomes(variant("scales", max_n=15), "scale_rate") == {"inconclusive"}
+    assert outcomes(variant("paths", replicates=2, max_n=15), "path_coverage") == {"inconclusive"}
+
+
+def test_sizes_that_are_not_ok_are_left_out_visibly():
+    data = small("scales")
+    spoilt = data["n"] > 2000
+    data = data.assign(
+        status=data["status"].where(~spoilt, Status.data_limited),
+        data_fit=data["data_fit"].where(~spoilt, 1.0),
+    )
+    (row,) = verdicts(data, "data_fit_rate")
+    assert (
+        row["verdict"] == "consistent" and "from n = 2,047 on are left out as data_limited" in row["reason"]
+    )
+
+
+def test_the_three_main_rates_are_found_to_within_0_02_on_a_line_and_in_the_plane():
+    sizes = {"d": [1, 2], "max_n": {1: 4095, 2: 65025}}
+    scales, variances = (
+        variant("scales", nu0=[0.5, 1, 2], engine="sparse", **sizes),
+        variant("variances", **sizes),
+    )
+    rows = (
+        verdicts(scales, "scale_rate")
+        + verdicts(scales, "data_fit_rate")
+        + verdicts(variances, "variance_rate")
+    )
+    assert len(rows) == 18
+    assert max(abs(row["estimate"] - row["predicted"]) for row in rows) < 0.02

@@ -1,0 +1,43 @@
+import io
+import json
+
+import numpy as np
+import pytest
+from in_process import verdicts
+from small_experiments import EVIDENCE, small, variant
+
+from gpstudy.claims import CLAIMS
+from gpstudy.claims.base import Results
+from gpstudy.report.figures import FIGURES
+
+NAME = r"_a$\b$"  # neither a formula, nor a label to hide
+
+
+def draw(claim, data):
+    rows = json.loads(
+        json.dumps([row | {"experiment": NAME} for row in verdicts(data, claim)], allow_nan=False)
+    )
+    figure = FIGURES[claim]({NAME: Results.of(NAME, data)}, rows)
+    figure.savefig(io.BytesIO(), format="png", dpi=30)
+    return figure
+
+
+def test_every_claim_has_a_figure_with_a_caption():
+    assert {claim.id for claim in CLAIMS} == {name for name, drawing in FIGURES.items() if drawing.__doc__}
+
+
+@pytest.mark.parametrize(("claim", "name"), [*EVIDENCE.items(), ("superconvergence", "edge")])
+def test_every_panel_shows_data(claim, name):
+    for ax in draw(claim, small(name)).axes:
+        assert any(np.isfinite(np.array(line.get_ydata(), float)).sum() > 2 for line in ax.lines)
+
+
+def test_the_scale_figure_shows_the_estimates_beside_the_predicted_slope():
+    data = small("scales")
+    estimates, guide = draw("scale_rate", data).axes[0].lines[:2]
+    assert estimates.get_ydata() == pytest.approx(data["scale"].sel(nu0=0.5).values.ravel())
+    assert np.polyfit(*np.log(guide.get_data()), 1)[0] == pytest.approx(0.5)
+
+
+def test_a_verdict_with_nothing_measured_still_has_its_panel():
+    assert len(draw("fixed_scale_overconfidence", variant("rough", truth="self_similar", max_n=7)).axes) == 1
