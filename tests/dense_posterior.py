@@ -1,10 +1,10 @@
 """Gaussian conditioning from its definitions, in mpmath at 120 digits. Points are numbers or rows."""
 
-import mpmath
+import definitions
+import mpmath as mp
 import numpy as np
 
-mp = mpmath.mp.clone()
-mp.dps = 120
+DIGITS = 120
 
 
 def radial(profile, lengthscale):
@@ -44,6 +44,7 @@ def gram(kernel, x, y=None):
     return mp.matrix([[kernel(a, b) for b in (x if y is None else y)] for a in x])
 
 
+@mp.workdps(DIGITS)
 def posterior(kernel, x, y, at):
     """Means and variances."""
     inverse, cross = gram(kernel, x) ** -1, gram(kernel, x, at)
@@ -52,14 +53,11 @@ def posterior(kernel, x, y, at):
     return list(means), [kernel(t, t) - mp.fdot(weights[:, j], cross[:, j]) for j, t in enumerate(at)]
 
 
+@mp.workdps(DIGITS)
 def terms(kernel, x, y, estimator):
     """The data fit and the log-determinant; for CV, by leaving each point out in turn."""
-    if estimator == "ml":
-        matrix, values = gram(kernel, x), mp.matrix(list(y))
-        return float(mp.fdot(values, mp.lu_solve(matrix, values))), float(mp.log(mp.det(matrix)))
-    left_out = [posterior(kernel, np.delete(x, i, 0), np.delete(y, i), [x[i]]) for i in range(len(x))]
-    fit = sum((y[i] - mean[0]) ** 2 / variance[0] for i, (mean, variance) in enumerate(left_out))
-    return float(fit), float(sum(mp.log(variance[0]) for _, variance in left_out))
+    of_matrix = definitions.likelihood_terms if estimator == "ml" else definitions.leave_one_out_terms
+    return of_matrix(gram(kernel, x), y)
 
 
 def floats(values):

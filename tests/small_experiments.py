@@ -8,14 +8,14 @@ from in_process import simulate
 THIRD = {"name": "self_similar", "centre": "1/3"}
 SMOOTH = {"kernel": {"lengthscale": 2**0.5}, "bounds": [0.2, math.inf], "estimators": "ml"}
 SETTINGS = {
-    "runge": {"truth": "runge", "max_n": 63, "amplitudes": [0.01, 1], **SMOOTH},
+    "runge": {"truth": "runge", "max_n": 255, "amplitudes": 1, **SMOOTH},
     "bell": {"truth": "bell", "max_n": 31, "amplitudes": 1, **SMOOTH},
     "variances": {"measure": "variance", "nu": [0.5, 1.25], "max_n": 4095},
     "traces": {"measure": "trace", "nu0": 1.5, "nu": [0.5, 1.5], "max_n": 511},
     "chebyshev": {"measure": "chebyshev", "lengthscales": [1, 2], "max_n": 32},
     "scales": {"measure": "scale", "truth": "self_similar", "nu0": [0.5, 1.5, 2], "nu": 1.5, "max_n": 4095},
     "rough": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": 1.5, "max_n": 16383},
-    "plug_in": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": "ml", "max_n": 8191},
+    "plug_in": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": "ml", "max_n": 65535},
     "edge": {"measure": "prediction", "truth": "runge", "nu": 1.5, "max_n": 511},
     "translates": {
         "measure": "prediction",
@@ -37,8 +37,8 @@ SETTINGS = {
     "tilted": {"measure": "posterior", "truth": {"name": "constant", "tilt": 0.01}, "nu": 1.5, "max_n": 3},
     "lengths": {
         "measure": "lengthscale",
-        "family": "cauchy",
-        "truth": "runge",
+        "family": "gaussian",
+        "truth": {"name": "bell", "width": 0.2},
         "max_n": 63,
         "estimators": "ml",
     },

@@ -14,28 +14,30 @@ from gpstudy.numerics.arithmetic import Floats
 FEWEST_SIZES = 4
 _FLOOR = 0.005  # of a half-width, for the engines' own error
 _SLOWEST = 0.9  # the largest ratio of successive changes that is extrapolated
+_AHEAD = 1.25  # under a factor log n, the geometric continuation finds a little less than half of the rest
 _RESOLVED = 1e-3  # an increment below this share of its sum may be the engines' error
 
 
 def limit(terms: Floats) -> Measurement:
     """Where three or more terms are heading, judged by the last four.
 
-    If they move one way, their changes are continued geometrically (Aitken), and the half-width is what the
-    slower of the two ratios would add, or the last change if that is more. If they waver, it is their range.
+    If they move one way, their changes are continued geometrically (Aitken). The half-width is what the slower
+    of the two ratios would add, or the last change if that is more. If they waver, it is their range.
     """
     terms = terms[-4:]
     changes = np.diff(terms)
-    if (changes > 0).all() or (changes < 0).all():
-        ratios = changes[1:] / changes[:-1]
-        slowest = min(ratios.max(), _SLOWEST)
-        rest = changes[-1] * ratios[-1] / (1 - ratios[-1]) if ratios[-1] < _SLOWEST else 0.0
-        # A last change that is small by chance must not narrow the interval.
-        change = max(abs(changes[-1]), abs(changes[-2]) * slowest)
-        estimate, half = terms[-1] + rest, change * max(1, slowest / (1 - slowest))
-    else:
+    if not ((changes > 0).all() or (changes < 0).all()):
         calming = (np.diff(abs(changes)) < 0).all()
-        estimate, half = terms[-2:].mean(), np.ptp(terms[-3:] if calming else terms)
-    return Measurement(float(estimate), float(half + _FLOOR), float(half + _FLOOR))
+        half = float(np.ptp(terms[-3:] if calming else terms)) + _FLOOR
+        return Measurement(float(terms[-2:].mean()), half, half)
+    ratios = changes[1:] / changes[:-1]
+    slowest, steady = min(ratios.max(), _SLOWEST), ratios[-1] < _SLOWEST
+    rest = changes[-1] * ratios[-1] / (1 - ratios[-1]) if steady else 0.0
+    # A last change that is small by chance must not narrow the interval.
+    behind = max(abs(changes[-1]), abs(changes[-2]) * slowest) * max(1, slowest / (1 - slowest))
+    ahead = behind * (_AHEAD if steady else 1 + _AHEAD)
+    below, above = (behind, ahead) if changes[-1] > 0 else (ahead, behind)
+    return Measurement(float(terms[-1] + rest), float(below + _FLOOR), float(above + _FLOOR))
 
 
 def slope(t: Floats, values: Floats) -> Measurement:

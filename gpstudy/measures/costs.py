@@ -44,6 +44,15 @@ def search_cost(
         + 5e-7 * n * series
     )
     memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
+    if experiment.truth.kind == "smooth":  # the search reaches ν that need Arb
+        exact = [
+            (size, 2**task.d if method.on_grid else 1)
+            for method, size in largest.items()
+            if not method.neighbours
+        ]
+        seconds += (
+            12 * sum(blocks * arb_seconds(min(size // blocks, 512)) for size, blocks in exact) / task.d**2
+        )
     if experiment.truth.kind == "sample_path":
         exact = min(n, EXACT_RANGE)
         seconds += len(task.nu0) * 2 * exact**3 / _FLOPS
@@ -62,11 +71,11 @@ def kernel_cost(methods: Mapping[int, Method], d: int, series: int, cv: bool, ke
 
 
 def conditioning_cost(n: int, points: int, neighbours: int, d: int, series: int) -> Cost:
-    """One kernel's mean and variance at new points, with a margin for those that need double-double."""
+    """One kernel's mean and variance at new points, in float64."""
     if neighbours:
-        seconds = points * (2e-5 + 2e-8 * neighbours**2 * (d - 1) + 2e-7 * series) + 1e-6 * n
+        seconds = points * (2e-5 + 1e-8 * neighbours**2 * (d - 1) + 2e-7 * series) + 1e-6 * n
         return Cost(seconds, (n + points) * (100 + 100 * series) + 2**15 * 32 * neighbours)
-    seconds = 2 * n * (n * (n / 3 + points) + 4 * points * series) / _FLOPS + 4e-8 * n * (n + points) + 2e-3
+    seconds = n * (n * (n / 3 + points) + 4 * points * series) / _FLOPS + 2e-8 * n * (n + points) + 2e-3
     return Cost(seconds, 48 * n**2 + 100 * (n + points) * series + 96 * min(2**20, n * points))
 
 

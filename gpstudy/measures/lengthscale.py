@@ -62,7 +62,7 @@ class Lengthscale(Sampled):
     def cost(self, task: Task) -> Cost:
         cost = search_cost(self, task, self.methods(task.d), "cv" in self.estimators, len(self.estimators), 1)
         n, series = min(self.sizes(task.d)[-1], 512), len(task.nu0) * len(task.replicates)
-        precise = 0.0 if self.family == "matern" else (20 + 2 * series) * arb_seconds(n) / task.d**2
+        precise = 0.0 if self.family == "matern" else (10 + series) * arb_seconds(n) / task.d**2
         return Cost(cost.seconds + precise, cost.memory + 1000 * n**2)
 
     def compute(self, task: Task, pool: Pool) -> xr.Dataset:

@@ -56,7 +56,7 @@ class Trace(Designed):
         pair = conditioning_cost(n, n // 4, 0, task.d, 1)
         # Conditional variances go like (h/λ)^(2ν). Below about 1e-10 they need double-double.
         steps = math.log10(2 * self.kernel.lengthscale * n ** (1 / task.d))
-        slowdown = sum(4.0 if 2 * max(nu0, nu) * steps > 10 else 0.6 for nu0 in task.nu0 for nu in self.nu)
+        slowdown = sum(8.0 if 2 * max(nu0, nu) * steps > 10 else 1.0 for nu0 in task.nu0 for nu in self.nu)
         return Cost(slowdown * pair.seconds, 64 * n**2)
 
     def compute(self, task: Task, pool: Pool) -> xr.Dataset:

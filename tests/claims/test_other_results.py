@@ -1,5 +1,6 @@
 """Each claim holds on a right experiment, and a wrong prediction or a broken hypothesis changes its verdict."""
 
+import numpy as np
 import pytest
 from in_process import outcomes, restated, simulate, verdicts
 from small_experiments import EVIDENCE, THIRD, small, variant
@@ -69,9 +70,14 @@ def test_a_design_that_is_not_quasi_uniform_leaves_the_theorem_out(claim):
 
 
 def test_a_large_multiple_of_a_self_similar_function_does_not_pass_for_smooth():
-    data = simulate(truth="self_similar", nu0=0.75, d=1, max_n=16383, amplitudes=1000, estimators="ml")
-    assert (data["nu"].diff("n")[0, 0, 0, -3:] > 0).all()  # its estimates do rise
-    assert outcomes(restated(data, "facts", kind="smooth"), "smooth_divergence") == {"contradicted"}
+    function = {"truth": "self_similar", "nu0": 0.75, "d": 1, "max_n": 16383, "estimators": "ml"}
+    # Alone, its search stops where the data fit is still sublinear. A second amplitude takes it further.
+    for amplitudes, outcome in (([1000], "inconclusive"), ([1e-4, 1000], "contradicted")):
+        data = restated(simulate(**function, amplitudes=amplitudes), "facts", kind="smooth")
+        assert (
+            np.diff(data["nu"].sel(amplitude=1000).values.ravel()[-4:]) > 0
+        ).all()  # the estimates do rise
+        assert outcomes(data, "smooth_divergence") == {outcome}
 
 
 def test_falling_estimates_or_a_short_search_do_not_show_divergence():
@@ -86,7 +92,7 @@ def test_slow_divergence_inside_the_gaussian_rkhs_would_be_noticed():
 
 
 def test_an_overstated_lengthscale_is_noticed():
-    data = restated(small("lengths"), "facts", rkhs_lengthscales={"cauchy": 2.0})
+    data = restated(small("lengths"), "facts", rkhs_lengthscales={"gaussian": 0.3})
     assert outcomes(data, "lengthscale_bound") == {"contradicted"}
 
 

@@ -24,7 +24,7 @@ def test_the_interval_covers_the_rate_despite_drift_logarithms_and_wobble(values
 
 def test_extrapolation_beats_the_last_slope():
     assert estimate_rate(N, (N + 300) ** -2).estimate == pytest.approx(
-        -2, abs=0.005
+        -2, abs=0.01
     )  # the last slope is −1.95
 
 

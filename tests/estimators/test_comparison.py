@@ -23,6 +23,7 @@ def test_variance_ratios_match_the_definitions():
 
 @pytest.mark.parametrize(("nu0", "nu"), [(2.5, 0.5), (0.5, 2.5), (8.5, 1.5), (1.5, 8.5)])
 def test_the_trace_matches_the_definition_whichever_kernel_needs_more_precision(nu0, nu):
+    @oracle.mp.workdps(oracle.DIGITS)
     def trace(n):
         product = oracle.gram(oracle.matern(nu0, 2), X[:n]) * oracle.gram(oracle.matern(nu, 2), X[:n]) ** -1
         return float(sum(product[i, i] for i in range(n)))

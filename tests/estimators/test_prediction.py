@@ -106,7 +106,7 @@ def test_a_repeated_point_counts_once():
         ({"level": 95}, "level"),
         ({"scale": 0}, "scale"),
         ({"truth": [1.0]}, "truth must have a row"),
-        ({"x": np.r_[X[:-1], X[2]]}, "rows 2 and 13"),
+        ({"x": np.r_[X[:-1], X[2]]}, "row 2 and row 13"),
     ],
 )
 def test_bad_arguments_name_their_cause(change, cause):

@@ -38,7 +38,7 @@ def test_errors_and_scores_match_the_definitions():
 
 
 def test_an_error_below_the_rounding_of_float64_is_still_resolved():
-    data = variant("edge", truth={"name": "bell", "width": 5}, nu=2.5, max_n=511).squeeze()
+    data = variant("edge", truth={"name": "bell", "width": 5}, nu=2.5, max_n=1023).squeeze()
     errors = data["inner_error"].values
     assert (data["status"] == Status.ok).all() and errors[-1] < 1e-16
     assert math.log2(errors[-2] / errors[-1]) == pytest.approx(6, abs=0.05)  # a quintic spline's order

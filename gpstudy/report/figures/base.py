@@ -30,11 +30,15 @@ def colour(k: int) -> str:
     return COLOURS[k % len(COLOURS)]
 
 
-def titled_panels(rows: Sequence[Row]) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
-    """A panel for each experiment and d, with its verdicts."""
+def by_panel(rows: Sequence[Row]) -> list[list[Row]]:
+    """The verdicts of each experiment and d."""
     keys = sorted({(row["experiment"], row["d"] or 0) for row in rows})
-    figure, axes = panels(len(keys), 2 if len(keys) == 4 else 3)
-    for ax, (name, d) in zip(axes, keys, strict=True):
-        ax.set_title(f"{name}, d = {d}" if d else name, parse_math=False)
-    groups = [[row for row in rows if (row["experiment"], row["d"] or 0) == key] for key in keys]
+    return [[row for row in rows if (row["experiment"], row["d"] or 0) == key] for key in keys]
+
+
+def titled_panels(rows: Sequence[Row]) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
+    groups = by_panel(rows)
+    figure, axes = panels(len(groups), 2 if len(groups) == 4 else 3)
+    for ax, (row, *_) in zip(axes, groups, strict=True):
+        ax.set_title(row["experiment"] + (f", d = {row['d']}" if row["d"] else ""), parse_math=False)
     return figure, list(zip(axes, groups, strict=True))

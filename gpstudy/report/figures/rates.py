@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from gpstudy.claims.base import Results
 from gpstudy.numerics.arithmetic import Floats
-from gpstudy.report.figures.base import PREDICTED, Drawing, Row, colour, titled_panels
+from gpstudy.report.figures.base import PREDICTED, Drawing, Row, by_panel, colour, titled_panels
 
 Guide = Callable[[Floats, Floats, float], Floats]  # sizes, curve and prediction → the dashed line
 
@@ -40,17 +42,28 @@ def curves(
             n, curve = np.array(row["sizes"], float), np.array(row["curve"], float)
             ax.plot(n, curve, "o-", color=colour(k), markersize=3, label=_label(row, own))
             if guide and len(n):
-                ax.plot(n, guide(n, curve, row["predicted"]), **PREDICTED)
+                tail = n[len(n) // 3 :]
+                ax.plot(tail, guide(tail, curve, row["predicted"]), **PREDICTED)
         ax.set(xlabel="n", ylabel=name)
         _finish(ax, xscale, yscale)
+    if max(len(own) for _, own in parts) > 3:
+        figure.set_figheight(1.25 * figure.get_figheight())
     return figure
 
 
 def _finish(ax: Axes, xscale: str, yscale: str) -> None:
     if any(np.isfinite(line.get_ydata()).any() for line in ax.lines):
         ax.set(xscale=xscale, yscale=yscale)
-    if ax.get_legend_handles_labels()[1]:
-        ax.legend(fontsize="x-small", frameon=False)
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    count = len(ax.get_legend_handles_labels()[1])
+    beneath: dict[str, Any] = {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, -0.22),
+        "ncols": 2,
+        "columnspacing": 0.8,
+    }
+    if count:
+        ax.legend(fontsize="x-small", frameon=False, **(beneath if count > 3 else {}))
 
 
 def variance_rate(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
@@ -114,7 +127,12 @@ def undersmoothing_coverage(experiments: Mapping[str, Results], rows: Sequence[R
 
 def smooth_divergence(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
     """Estimates of ν for infinitely smooth functions. A level curve at the top is the end of the search."""
-    return curves(rows, r"$\hat\nu$", None, yscale="linear")
+    figure = curves(rows, r"$\hat\nu$", None, yscale="linear")
+    for ax in figure.axes:
+        # A few points can favour the top of the search by chance, which would flatten the rest.
+        last = np.array([line.get_ydata() for line in ax.lines], float)[:, -3:]
+        ax.set_ylim(0, 1.2 * np.nanmax(last, initial=1))
+    return figure
 
 
 def divergence_speed(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
@@ -122,8 +140,9 @@ def divergence_speed(experiments: Mapping[str, Results], rows: Sequence[Row]) ->
     curve at the top is the end of the search."""
     figure = curves(rows, r"$\hat\nu$", None)
     ends = [end for ax in figure.axes for end in ax.get_ylim() if end > 0]
-    for ax, (_, own) in zip(figure.axes, titled_panels(rows)[1], strict=True):
-        ax.set(ylim=(min(ends), max(ends)), xlabel=f"n; {own[0]['case']}")
+    for ax, own in zip(figure.axes, by_panel(rows), strict=True):
+        ax.set_ylim(min(ends), max(ends))
+        ax.text(0.96, 0.04, own[0]["case"], transform=ax.transAxes, ha="right", fontsize="small")
     return figure
 
 
