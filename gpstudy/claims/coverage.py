@@ -76,7 +76,7 @@ def _path_coverage(results: Results) -> Iterator[Finding]:
                 shares = last["coverage"].sel(level=level).values
                 mean, found = float(shares.mean()), None
                 if count > 1:
-                    # A few replicates can agree by chance, so the error is at least that of independent points.
+                    # Few replicates can agree by chance, so take at least the error of independent points.
                     spread = max(shares.var(ddof=1), (mean * (1 - mean) + 1 / (n * count)) / n)
                     found = Measurement(mean, standard_error=math.sqrt(spread / count), freedom=count - 1)
                 yield case.finding(
@@ -144,14 +144,16 @@ CLAIMS = [
     Claim(
         "scale_score",
         "Slides, Theorem 2",
-        r"With $\sigma$ estimated, the standard score grows no faster than $n^{1/2 + \varepsilon} \sqrt{\log n}$.",
+        r"With $\sigma$ estimated, the standard score grows no faster than "
+        r"$n^{1/2 + \varepsilon} \sqrt{\log n}$.",
         "the exponent of $n$ in the largest score",
         _scale_score,
     ),
     Claim(
         "smoothness_score",
         "Slides, Theorem 4",
-        r"With $\nu$ estimated, the standard score grows no faster than $n^{1/2 + \varepsilon} \sqrt{\log n}$.",
+        r"With $\nu$ estimated, the standard score grows no faster than "
+        r"$n^{1/2 + \varepsilon} \sqrt{\log n}$.",
         "the exponent of $n$ in the largest score",
         _smoothness_score,
     ),

@@ -55,17 +55,21 @@ class Case:
         self, relation: Relation, predicted: float, resolution: float, found: Measurement | None, **more: Any
     ) -> Finding:
         nu0 = None if self.kind == "smooth" else self.labels.get("nu0")
-        labels = {"d": self.labels.get("d"), "nu0": nu0, "estimator": self.labels.get("estimator")}
+        labels: dict[str, Any] = {
+            "d": self.labels.get("d"),
+            "nu0": nu0,
+            "estimator": self.labels.get("estimator"),
+        }
         return Finding(relation, predicted, resolution, found, **(labels | more))
 
     def curve(self, values: xr.DataArray) -> tuple[Floats, Floats, str]:
-        """The last unbroken run of sizes at which every replicate is `ok` and positive, and a note on the rest."""
+        """The last unbroken run of sizes at which every replicate is `ok` and positive, and a note."""
         n = self.data["n"].values.astype(float)
         table = values.transpose("n", ...).values.reshape(len(n), -1)
         status = self.data["status"].transpose("n", ...).values.reshape(len(n), -1)
         good = ((status == Status.ok).all(axis=1)) & (np.isfinite(table) & (table > 0)).all(axis=1)
         stop = len(n) - int(good[::-1].argmax()) if good.any() else 0
-        start = max(np.flatnonzero(~good[:stop]), default=-1) + 1
+        start = int(np.flatnonzero(~good[:stop]).max(initial=-1)) + 1
         worst = Status(status[stop:].max(initial=Status.ok))
         cause = "zero" if worst == Status.ok else worst.name
         note = f"sizes from n = {n[stop]:,.0f} on are left out as {cause}" if stop < len(n) else ""

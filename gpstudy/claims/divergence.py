@@ -75,7 +75,7 @@ def _smooth_divergence(results: Results) -> Iterator[Finding]:
             found,
             unmet=_unmet(case),
             doubt=doubt,
-            note=f"over ν ≤ {max(rates, default=CAP):.3g}" + (", and the estimates rise" if _rises(case) else ""),
+            note=f"over ν ≤ {max(rates, default=CAP):.3g}" + ", and the estimates rise" * _rises(case),
             details=_trajectory(case),
         )
 
@@ -119,7 +119,8 @@ CLAIMS = [
     Claim(
         "divergence_speed",
         "Section 3.3",
-        r"Do estimates of $\nu$ diverge faster than $n$ inside the Gaussian kernel's RKHS, and slower outside?",
+        r"Do estimates of $\nu$ diverge faster than $n$ inside the Gaussian kernel's RKHS, and "
+        r"slower outside?",
         "the exponent of $n$ in the estimate",
         _divergence_speed,
         role="question",

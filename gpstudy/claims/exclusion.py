@@ -23,8 +23,8 @@ _REPLICATES = 256  # an identity needs no more
 def _excluded_up_to(case: Case) -> xr.DataArray:
     """The largest ν of the scan that eq. 2.11 or 2.12 rules out, with all below it; NaN where there is none.
 
-    The sum of the logarithms of the variance ratios is a difference of log-determinants. So ν is ruled out when
-    its log-determinant alone exceeds the whole objective at some other ν.
+    The sum of the logarithms of the variance ratios is a difference of log-determinants. So ν is ruled out
+    when its log-determinant alone exceeds the whole objective at some other ν.
     """
     data = case.data.sel(family=case.labels["estimator"])
     weight = (data["amplitude"] / case.results.settings["kernel"]["scale"]) ** 2

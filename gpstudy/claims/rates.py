@@ -21,8 +21,9 @@ _RESOLVED = 1e-3  # an increment below this share of its sum may be the engines'
 def limit(terms: Floats) -> Measurement:
     """Where three or more terms are heading, judged by the last four.
 
-    If they move one way, their changes are continued geometrically (Aitken). The half-width is what the slower
-    of the two ratios would add, or the last change if that is more. If they waver, it is their range.
+    If they move one way, their changes are continued geometrically (Aitken). The half-width is what the
+    slower of the two ratios would add, or the last change if that is more. If they waver, it is their
+    range.
     """
     terms = terms[-4:]
     changes = np.diff(terms)

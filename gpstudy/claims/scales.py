@@ -59,14 +59,16 @@ CLAIMS = [
     Claim(
         "data_fit_rate",
         "Propositions 3.9 and 3.11",
-        r"For a self-similar function and $\nu > \nu_0$, the data fit $Q_n(\nu)$ grows like $n^{2(\nu - \nu_0)/d}$.",
+        r"For a self-similar function and $\nu > \nu_0$, the data fit $Q_n(\nu)$ grows like "
+        r"$n^{2(\nu - \nu_0)/d}$.",
         "the exponent of $n$",
         _data_fit_rate,
     ),
     Claim(
         "scale_rate",
         "Slides, Theorem 1",
-        r"For a self-similar function, the ML estimate of $\sigma$ goes like $n^{\max(\nu - \nu_0, 0)/d - 1/2}$.",
+        r"For a self-similar function, the ML estimate of $\sigma$ goes like "
+        r"$n^{\max(\nu - \nu_0, 0)/d - 1/2}$.",
         "the exponent of $n$",
         _scale_rate,
     ),

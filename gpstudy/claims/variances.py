@@ -62,7 +62,8 @@ CLAIMS = [
     Claim(
         "variance_rate",
         "Propositions 3.4 and 3.5",
-        r"The largest conditional variance and the least leave-one-out variance both decay like $n^{-2\nu/d}$.",
+        r"The largest conditional variance and the least leave-one-out variance both decay "
+        r"like $n^{-2\nu/d}$.",
         "the exponent of $n$",
         _variance_rate,
     ),

@@ -33,7 +33,7 @@ class Posterior:
     bits: Ints
 
     def scores(self) -> Floats:
-        """|error|/√variance. At a data point, 0/0 is 0: the credible interval is a point, and holds the truth."""
+        """|error|/√variance. At a data point, 0/0 is 0: the interval is a point, and holds the truth."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(self.error == 0, 0.0, abs(self.error) / np.sqrt(self.variance)[:, None])
 
@@ -57,7 +57,8 @@ def condition(
     No arithmetic of fewer than `cheapest` bits is used.
     """
     shape = len(at), y(np.arange(1), FLOAT64).shape[1]
-    found = Posterior(*np.full((3, *shape), np.nan), *np.full((2, len(at)), np.nan), np.zeros(len(at), int))
+    (mean, error, rounding), (variance, gain) = np.full((3, *shape), np.nan), np.full((2, len(at)), np.nan)
+    found = Posterior(mean, error, rounding, variance, gain, np.zeros(len(at), int))
     tree = scipy.spatial.KDTree(x)
     nearest = tree.query(at, p=np.inf)[1]
     seen = (x[nearest] == at).all(axis=1)
@@ -91,7 +92,7 @@ def _halves(at: Floats, places: Ints, small: Callable[[Ints], bool]) -> Iterator
 
 
 def _neighbourhoods(tree: scipy.spatial.KDTree, at: Floats, m: int) -> Iterator[tuple[Ints, Ints]]:
-    """Nearby new points pool their neighbours and share a factorisation. Yields rows of the data, and of `at`."""
+    """Rows of the data and of `at`: nearby points pool their neighbours and share a factorisation."""
     near, most = tree.query(at, k=m)[1], 4 * m + 32
 
     def small(places: Ints) -> bool:

@@ -1,4 +1,4 @@
-"""Two kernels on one design: ratios of conditional variances, and Driscoll's trace (Karvonen 2023, section 2)."""
+"""Two kernels on one design: variance ratios and Driscoll's trace (Karvonen 2023, section 2)."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def reached(values: Floats) -> np.ndarray:
 
 
 def variance_ratios(x: ArrayLike, kernel0: Kernel, kernel: Kernel) -> xr.Dataset:
-    """V₀/V by point: `sequential` given the points before it (eq. 2.18), `leave_one_out` given all others (2.19)."""
+    """V₀/V by point: `sequential` given those before it (eq. 2.18), `leave_one_out` given the rest (2.19)."""
     import xarray as xr
 
     points = _points(x)
@@ -59,7 +59,7 @@ def _expected_squares(factor: Factor, lower0: Numbers) -> Floats:
     squares = np.zeros(n)
     for j in range(0, n, _COLUMNS):
         columns = lower0[j:n, j : min(n, j + _COLUMNS)]
-        columns = a.array(np.where(np.tri(*columns.shape, dtype=bool), columns, 0.0))
+        columns = a.array(np.where(np.tri(*columns.shape) > 0, columns, 0.0))
         trailing = Factor(a, factor.lower[j:, j:], factor.deviations[j:], factor.gains[j:])
         squares[j:] += sum_of_squares(trailing.whiten(columns).T)
     return squares
@@ -67,7 +67,7 @@ def _expected_squares(factor: Factor, lower0: Numbers) -> Floats:
 
 def traces(x: Floats, kernel0: Kernel, kernel: Kernel, sizes: Sequence[int]) -> Floats:
     """tr(K₀K⁻¹) on each prefix; NaN beyond the precision ladder."""
-    found = {}
+    found: dict[int, float] = {}
     for factor0, served0 in factorise_points(kernel0, x, sizes):
         ladder = [a for a in kernel.ladder if a.bits >= factor0.arithmetic.bits]
         for factor, served in factorise(lambda n, a: kernel.gram(x[:n], a), served0, ladder):
@@ -85,7 +85,7 @@ def traces(x: Floats, kernel0: Kernel, kernel: Kernel, sizes: Sequence[int]) -> 
 def driscoll_trace(
     x: ArrayLike, kernel0: Kernel, kernel: Kernel, sizes: ArrayLike | None = None
 ) -> xr.Dataset:
-    """The `trace` of K₀K⁻¹ by n. It stays bounded exactly when the paths of K₀ lie in the RKHS of K (eq. 2.24)."""
+    """The `trace` of K₀K⁻¹ by n: bounded exactly when paths of K₀ lie in the RKHS of K (eq. 2.24)."""
     import xarray as xr
 
     points = _points(x)

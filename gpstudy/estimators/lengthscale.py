@@ -70,9 +70,10 @@ def estimate_lengthscale(
 ) -> xr.Dataset:
     """Estimate λ for the Matérn kernel of order `nu`, or for the "gaussian" or "cauchy" family.
 
-    By default the search starts where the closest points are all but uncorrelated, and has no upper bound. Then
-    constant data give λ = ∞, with status `at_upper_bound`. The other arguments and the result are those of
-    `estimate_smoothness`, with the estimate named `lengthscale`, and a `reason` where the status is not `ok`.
+    By default the search starts where the closest points are all but uncorrelated, and has no upper bound.
+    Then constant data give λ = ∞, with status `at_upper_bound`. The other arguments and the result are
+    those of `estimate_smoothness`, with the estimate named `lengthscale`, and a `reason` where the status
+    is not `ok`.
     """
     kernel_at, chosen = by_lengthscale(family, nu), estimator_named(estimator)
     sigma, prepared = scale_for(chosen, scale), prepare(x, y, sizes, engine, neighbours)

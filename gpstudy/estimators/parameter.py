@@ -31,9 +31,9 @@ def estimate_parameter(
 ) -> xr.Dataset:
     """Minimise an objective over family(θ), for θ within positive, finite bounds.
 
-    The search steps up from the lower bound and stops once the objective has clearly risen, so larger θ should
-    mean smoother kernels. The other arguments and the result are those of `estimate_smoothness`, with the
-    estimate named `parameter`.
+    The search steps up from the lower bound and stops once the objective has clearly risen, so larger θ
+    should mean smoother kernels. The other arguments and the result are those of `estimate_smoothness`,
+    with the estimate named `parameter`.
     """
     if isinstance(family, Kernel) or not callable(family):
         raise ValueError(f"family must be a function from a number to a kernel, not {family!r}")

@@ -27,7 +27,7 @@ def critical_value(level: Any) -> Any:
 
 
 def score_status(posterior: Posterior, rounding: Floats, scale: float) -> np.ndarray:
-    """By point and series. `rounding` is the variance of the errors in the values, which a score may only echo."""
+    """By point and series. `rounding` is the variance of the errors in the values."""
     signal = np.fmax(posterior.error**2, scale**2 * posterior.variance[:, None])
     status = np.where(
         posterior.gain[:, None] * rounding > ROUNDING_SHARE * signal, Status.data_limited, Status.ok
@@ -62,9 +62,9 @@ def predict(
         neighbours: overrides the sparse engine's neighbour count.
 
     Returns:
-        `mean`, `variance`, the interval's `lower` and `upper` ends, `status`, the precision used (`bits`) and the
-        `neighbours` (zero for all the data), by point and, where y has it, by series. With `truth`, also the
-        `standard_score` |truth − mean|/√variance, where 0/0 is 0, and its `score_status`.
+        `mean`, `variance`, the interval's `lower` and `upper` ends, `status`, the precision used (`bits`)
+        and the `neighbours` (zero for all the data), by point and, where y has it, by series. With `truth`,
+        also the `standard_score` |truth − mean|/√variance, where 0/0 is 0, and its `score_status`.
     """
     import xarray as xr
 
@@ -79,7 +79,7 @@ def predict(
     known = None if truth is None else Stored(matrix("truth", truth))
     if known and known.y.shape != (len(new), values.shape[1]):
         raise ValueError(
-            f"truth must have a row for each row of at and a column for each series, not shape {known.y.shape}"
+            f"truth must have a row for each point and a column for each series, not shape {known.y.shape}"
         )
     data = Stored.from_array(np.asarray(y).reshape(values.shape)[rows])
     method = choose(len(rows), d, None, engine)

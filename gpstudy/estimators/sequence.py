@@ -39,7 +39,7 @@ def decay(coefficients: Floats) -> tuple[float, Status]:
 
 
 def estimate_sequence(coefficients: ArrayLike, sizes: ArrayLike | None = None) -> xr.Dataset:
-    """The ML estimate `alpha` of the order of a Sobolev space, with its `status`, from each prefix f_1, …, f_n."""
+    """The ML estimate `alpha` of a Sobolev order, with its `status`, from each prefix f_1, …, f_n."""
     import xarray as xr
 
     if np.ndim(coefficients) != 1:

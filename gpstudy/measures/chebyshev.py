@@ -59,7 +59,7 @@ class Chebyshev(Experiment):
         largest = []
         for n in self.coordinates(1)["n"]:
             nodes = np.cos(np.pi * (np.arange(n) + 0.5) / n)[:, None]
-            # One half of the interval, by symmetry. The steps include the extrema of the Chebyshev polynomial.
+            # Half the interval, by symmetry. The steps include the extrema of the Chebyshev polynomial.
             steps = np.arange(_PER_GAP * n // 2 + 1)
             at = np.cos(np.pi * steps[steps % _PER_GAP != _PER_GAP // 2] / (_PER_GAP * n))[:, None]
             zeros = Stored(np.zeros((n, 1))).rows

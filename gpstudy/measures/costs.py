@@ -45,13 +45,13 @@ def search_cost(
     )
     memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
     if experiment.truth.kind == "smooth":  # the search reaches ν that need Arb
-        exact = [
+        dense = [
             (size, 2**task.d if method.on_grid else 1)
             for method, size in largest.items()
             if not method.neighbours
         ]
         seconds += (
-            12 * sum(blocks * arb_seconds(min(size // blocks, 512)) for size, blocks in exact) / task.d**2
+            12 * sum(blocks * arb_seconds(min(size // blocks, 512)) for size, blocks in dense) / task.d**2
         )
     if experiment.truth.kind == "sample_path":
         exact = min(n, EXACT_RANGE)

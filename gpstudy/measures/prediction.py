@@ -52,8 +52,11 @@ def _models(values: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 class Prediction(Sampled):
-    """Predict, from the first n points, the next n. Unless the truth is a sample path, also predict the corners
-    of the cube and a probe, which is the truth's singularity if that is fixed, and else (⅓, …, ⅓)."""
+    """Predict, from the first n points, the next n.
+
+    Unless the truth is a sample path, also predict the corners of the cube and a probe, which is the truth's
+    singularity if that is fixed, and else (⅓, …, ⅓).
+    """
 
     variables: ClassVar[dict[str, Variable]] = {
         "nu": Variable(_CELL, "the model's ν, fixed or estimated"),
@@ -148,7 +151,7 @@ class Prediction(Sampled):
     def _predict(
         self, sample: Sample, x: Floats, rows: Ints, n: int, nu: float, series: Ints, neighbours: int
     ) -> dict[str, np.ndarray]:
-        """Errors can lie far below the standard deviation, and so need more precision than the variance does."""
+        """Errors can lie far below the standard deviation, and so need more precision than it does."""
 
         def attempt(cheapest: int) -> dict[str, np.ndarray]:
             found = condition(

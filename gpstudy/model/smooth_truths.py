@@ -35,7 +35,7 @@ class Smooth(Truth):
 
     @property
     def rkhs_lengthscales(self) -> dict[str, float]:
-        """By kernel family: the supremum of the λ whose RKHS holds the function, where it is known and finite."""
+        """By kernel family: the supremum of the λ whose RKHS holds the function, if known and finite."""
         return {}
 
 
@@ -91,7 +91,7 @@ class Constant(Smooth):
 
 
 class Translates(Truth):
-    """Σ a_j K(·, z_j) for the Matérn kernel of order ν₀, with standard normal a and z uniform in [0.2, 0.8]^d."""
+    """Σ a_j K(·, z_j) for the Matérn kernel of order ν₀: a is standard normal, z uniform in [0.2, 0.8]^d."""
 
     kind: ClassVar[Kind] = "sobolev"
     name: Literal["translates"] = "translates"

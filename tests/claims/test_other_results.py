@@ -1,4 +1,4 @@
-"""Each claim holds on a right experiment, and a wrong prediction or a broken hypothesis changes its verdict."""
+"""Each claim holds, until a wrong prediction or a broken hypothesis changes its verdict."""
 
 import numpy as np
 import pytest

@@ -15,8 +15,8 @@ _SHOWN = (0.01, 0.05, 0.1, 0.5, 1.0, 2.0, 10.0)  # the slides' lengthscales
 
 
 def path_coverage(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The share of new points that the true model's credible intervals cover, less the nominal level, with its
-    Monte Carlo interval."""
+    """The share of new points that the true model's credible intervals cover, less the nominal level, with
+    its Monte Carlo interval."""
     figure, parts = titled_panels(rows)
     for ax, own in parts:
         for k, nu0 in enumerate(sorted({row["nu0"] for row in own})):

@@ -67,12 +67,14 @@ def _finish(ax: Axes, xscale: str, yscale: str) -> None:
 
 
 def variance_rate(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The largest conditional variance and the least leave-one-out variance. Dashed lines have the slope −2ν/d."""
+    """The largest conditional variance and the least leave-one-out variance. Dashed lines have the slope
+    −2ν/d."""
     return curves(rows, "variance")
 
 
 def driscoll_trace(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Driscoll's trace. It levels off where ν + d/2 < ν₀, grows like log n at equality, and else like a power."""
+    """Driscoll's trace. It levels off where ν + d/2 < ν₀, grows like log n at equality, and else like a
+    power."""
     return curves(rows, "trace", None)
 
 
@@ -98,8 +100,8 @@ def error_rate(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figur
 
 
 def superconvergence(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The largest error of a model that undersmooths, over the whole cube and over [¼, ¾]^d. Dashed lines have
-    the slope −2ν/d: a steeper curve beats that rate, and a flatter one misses it."""
+    """The largest error of a model that undersmooths, over the whole cube and over [¼, ¾]^d. Dashed lines
+    have the slope −2ν/d: a steeper curve beats that rate, and a flatter one misses it."""
     return curves(rows, "largest error")
 
 
@@ -109,8 +111,8 @@ def fixed_scale_overconfidence(experiments: Mapping[str, Results], rows: Sequenc
 
 
 def scale_score(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The largest standard score with σ estimated, divided by √(log n) where the function lies outside the RKHS.
-    No curve should end steeper than the dashed slope of ½."""
+    """The largest standard score with σ estimated, divided by √(log n) where the function lies outside the
+    RKHS. No curve should end steeper than the dashed slope of ½."""
     return curves(rows, "standard score")
 
 
@@ -121,7 +123,8 @@ def smoothness_score(experiments: Mapping[str, Results], rows: Sequence[Row]) ->
 
 
 def undersmoothing_coverage(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Sums of kernel translates, whose norm is known. No error exceeds ‖f‖√V, and the data fit rises to ‖f‖²."""
+    """Sums of kernel translates, whose norm is known. No error exceeds ‖f‖√V, and the data fit rises to
+    ‖f‖²."""
     return curves(rows, "ratio to the bound", _level, yscale="linear")
 
 
@@ -136,8 +139,8 @@ def smooth_divergence(experiments: Mapping[str, Results], rows: Sequence[Row]) -
 
 
 def divergence_speed(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Estimates of ν on one common scale, for functions inside and outside the Gaussian kernel's RKHS. A level
-    curve at the top is the end of the search."""
+    """Estimates of ν on one common scale, for functions inside and outside the Gaussian kernel's RKHS. A
+    level curve at the top is the end of the search."""
     figure = curves(rows, r"$\hat\nu$", None)
     ends = [end for ax in figure.axes for end in ax.get_ylim() if end > 0]
     for ax, own in zip(figure.axes, by_panel(rows), strict=True):
@@ -147,14 +150,14 @@ def divergence_speed(experiments: Mapping[str, Results], rows: Sequence[Row]) ->
 
 
 def lengthscale_bound(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Estimates of λ over λ₀, the supremum of the lengthscales whose RKHS holds the function, as geometric means
-    over the replicates."""
+    """Estimates of λ over λ₀, the supremum of the lengthscales whose RKHS holds the function, as geometric
+    means over the replicates."""
     return curves(rows, r"$\hat\lambda/\lambda_0$", _level, yscale="linear")
 
 
 def sequence_model(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Estimates of α from n coefficients that decay like i^(−s), with s (dashed) labelled ν₀. Another amplitude
-    than 1 shifts the estimate by a multiple of 1/log n."""
+    """Estimates of α from n coefficients that decay like i^(−s), with s (dashed) labelled ν₀. Another
+    amplitude than 1 shifts the estimate by a multiple of 1/log n."""
     return curves(rows, r"$\alpha_n$", _level, yscale="linear")
 
 
