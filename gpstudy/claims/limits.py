@@ -9,7 +9,7 @@ import numpy as np
 
 from gpstudy.claims.base import Measurement
 from gpstudy.claims.trajectories import Trajectories
-from gpstudy.estimators.growth import fit_per_point, fitted_exponents, growth_exponents, steady_exponent
+from gpstudy.estimators.growth import fit_per_point, fitted_exponent, growth_exponents, steady_exponent
 from gpstudy.numerics.arithmetic import Floats
 
 _ENOUGH_REPLICATES = 8  # for their spread to give a standard error
@@ -52,16 +52,12 @@ def growth(t: Trajectories) -> tuple[Measurement | None, int]:
 
     # The exponent wobbles with the distance from a singularity to the nearest point, so fit several levels.
     window, level = max(2, min(usable - 1, 2 * count // 3)), fit_per_point(fit, n, cumulative)
-    values, errors = fitted_exponents(nu, n[-window:], level[-window:])
-    earlier, _ = fitted_exponents(nu, n[-window - 1 : -1], level[-window - 1 : -1])
-    drift = float(abs((values - earlier).mean()))
+    value, each, scatter = fitted_exponent(nu, n[-window:], level[-window:])
+    drift = abs(value - fitted_exponent(nu, n[-window - 1 : -1], level[-window - 1 : -1])[0])
     if replicates >= _ENOUGH_REPLICATES:
-        measured = Measurement(
-            float(values.mean()), drift, drift, values.std(ddof=1) / replicates**0.5, replicates - 1
-        )
+        measured = Measurement(value, drift, drift, each.std(ddof=1) / replicates**0.5, replicates - 1)
     else:
-        error = drift + 3 * float(errors.mean())  # one function's wobble is no sampling error
-        measured = Measurement(float(values.mean()), error, error)
+        measured = Measurement(value, drift + 3 * scatter, drift + 3 * scatter)  # no sampling error
     return measured if np.isfinite(measured.below) else None, window
 
 

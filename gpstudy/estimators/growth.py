@@ -75,18 +75,21 @@ def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
     return float(exponents[-1]), float(1.5 * abs(steps[-1]) * max(1, ratio / (1 - ratio)) + _SETTLED)
 
 
-def fitted_exponents(nu: Floats, n: Floats, level: Floats) -> tuple[Floats, Floats]:
-    """Where the least-squares slope of `fit_per_point` (size, node, series) against log n vanishes.
+def fitted_exponent(nu: Floats, n: Floats, level: Floats) -> tuple[float, Floats, float]:
+    """Where the least-squares slope of `fit_per_point` (size, node, series) against log n vanishes on average.
 
-    Also returns the standard error that the scatter about the line implies. A singularity near a point of the
-    design can mimic a straight line for several levels, so the scatter is never taken to be below its usual size.
+    Also returns each series' own exponent, to first order, and the standard error of one such exponent that the
+    scatter about the lines implies. A singularity near a point of the design can mimic a straight line for
+    several levels, so the scatter is never taken to be below its usual size.
     """
     t = np.log(n) - np.log(n).mean()
     slope = np.tensordot(t, level, 1) / (t @ t)
-    root, series = last_root(nu, slope), np.arange(level.shape[2])
-    upper = np.clip(np.searchsorted(nu, root), 1, len(nu) - 1)
+    root = float(last_root(nu, slope.mean(axis=1)))
+    upper = int(np.clip(np.searchsorted(nu, root), 1, len(nu) - 1))
+    width = nu[upper] - nu[upper - 1]
+    weights, pair = np.array([nu[upper] - root, root - nu[upper - 1]]) / width, slice(upper - 1, upper + 1)
+    steepness = (slope[upper] - slope[upper - 1]).mean() / width
+    shifts = weights @ slope[pair] / steepness
     scatter = ((level - level.mean(axis=0) - np.multiply.outer(t, slope)) ** 2).sum(axis=0)
-    error = np.maximum(np.sqrt(scatter / max(len(n) - 2, 1)), _WOBBLE) / np.sqrt(t @ t)
-    steepness = (slope[upper, series] - slope[upper - 1, series]) / (nu[upper] - nu[upper - 1])
-    weight = (root - nu[upper - 1]) / (nu[upper] - nu[upper - 1])
-    return root, (weight * error[upper, series] + (1 - weight) * error[upper - 1, series]) / steepness
+    spread = np.maximum(np.sqrt(weights @ scatter[pair].mean(axis=1) / max(len(n) - 2, 1)), _WOBBLE)
+    return root, root + shifts.mean() - shifts, float(spread / np.sqrt(t @ t) / steepness)
