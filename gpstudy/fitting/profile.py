@@ -150,7 +150,8 @@ def interval(explored: Profile, polished: Profile) -> tuple[float, float]:
         reach = abs(bound - best)
         for _ in range(12):
             end = min(_crossing(roots), reach)
-            if min(abs(end - distance) for distance in roots) <= 0.01 + 0.02 * (polished.surface.n > 1000):
+            # The secant's error goes with the product of the distances to its two points.
+            if math.prod(sorted(abs(end - distance) for distance in roots)[:2]) <= 1e-3:
                 break
             u = bound if end == reach else best + side * end
             roots[end] = math.sqrt(max(rough(u) - polished(best), 0))

@@ -47,7 +47,7 @@ def _data_fits(problem: Problem, best: Point, sizes: list[int]) -> dict[float, F
         return steps[np.isfinite(steps)][-_COMPARED:]
 
     low = high = min(max(best.nu, _RANGE[0]), _RANGE[1])
-    while low > _RANGE[0] and (len(growth(low)) < 2 or (growth(low) > 0).any()):
+    while low > max(_RANGE[0], best.nu / 4) and (len(growth(low)) < 2 or (growth(low) > 0).any()):
         low /= _RATIO
     while high < _RANGE[1] and (growth(high) <= 0).any():
         high *= _RATIO
@@ -77,7 +77,7 @@ def sobolev_order(problem: Problem, best: Point) -> tuple[float | None, tuple[fl
     if len(found) < 2 or np.isfinite(finer).all(axis=1).any():
         if not np.isfinite(list(fits.values())).all():
             return None, None, "too few levels of detail stand clear of the rounding of the values"
-        return None, None, f"the data fit grows like n for no ν from {_RANGE[0]:g} to {_RANGE[1]:g}"
+        return None, None, f"the data fit grows like n for no ν from {min(fits):.2g} to {max(fits):.2g}"
     new = np.diff(sizes)[last - 1 : last + 1]
     error = math.sqrt((2 / new).sum()) * d / (2 * math.log(sizes[last + 1] / sizes[last]))
     order = float(exponents[last])
