@@ -3,13 +3,17 @@ CONFIG ?= config/config.yaml
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: study test lint schema lock
+.PHONY: study test benchmarks lint schema lock
 
 study: $(READY)
 	$(BIN)/gpstudy run "$(CONFIG)" $(ARGS)
 
 test: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+benchmarks: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -22,7 +26,7 @@ schema: $(READY)
 
 # Needs uv. Existing pins are kept; ARGS=--upgrade moves them.
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)
 
 $(READY): requirements.lock pyproject.toml

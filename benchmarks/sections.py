@@ -1,0 +1,30 @@
+"""The sections of the page."""
+
+from importlib import import_module
+
+from benchmarks import page
+
+# By name: the heading, and the function whose docstring and rows fill the section.
+SECTIONS = {
+    "exact": ("Estimates of ν on the exact engine", "exact.estimates"),
+    "cholesky": ("Double-double Cholesky", "exact.cholesky"),
+    "hard": ("Cases that float64 or a nugget gets wrong", "hard.cases"),
+    "sparse": ("The sparse engine", "sparse.against_vecchia"),
+    "fits": ("Joint fits", "fits.in_process"),
+    "commands": ("`gpstudy fit` as a whole process", "fits.whole_process"),
+    "memory": ("Memory of one task", "tasks.memory"),
+    "growth": ("Growth with n", "tasks.growth"),
+    "pipeline": ("The pipeline", "pipeline.run"),
+    "parts": ("Times of the parts, by dimension", "parts.by_dimension"),
+    "precision": ("Times by precision", "parts.by_precision"),
+    "cache": ("A cold and a warm compile cache", "parts.by_cache"),
+}
+
+
+def measure(name: str, quick: bool) -> str:
+    heading, source = SECTIONS[name]
+    module_name, function_name = source.split(".")
+    module = import_module(f"benchmarks.{module_name}")
+    function = getattr(module, function_name)
+    rows = function() if name == "pipeline" else function(quick)
+    return page.section(heading, function.__doc__ or module.__doc__, list(rows))
