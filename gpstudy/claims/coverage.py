@@ -47,7 +47,7 @@ def _fixed_scale_overconfidence(results: Results) -> Iterator[Finding]:
 def _score_rate(case: Case, scores: xr.DataArray, logarithm: bool, /, **more: Any) -> Finding:
     allowed = np.sqrt(np.log(case.data["n"])) if logarithm else 1.0
     note = "of the score divided by √(log n)" if logarithm else ""
-    return case.rate(scores / allowed, "<=", 0.5, note=note, can_contradict=case.is_regular, **more)
+    return case.rate(scores / allowed, "<=", 0.5, note=note, **more)
 
 
 def _scale_score(results: Results) -> Iterator[Finding]:

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _LEAST_STEP = 1.5  # between sizes; over a shorter one a slope is mostly noise
+_POINTS_PER_LENGTH = 32  # along an axis; with fewer, slopes can be steady and yet far from their limit
+_TRUTHS_LENGTH = 0.2
+_MANY_CENTRES = 10
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,24 @@ class Case:
 
     @property
     def is_regular(self) -> bool:
-        """Whether quantities grow steadily enough for a measured rate to contradict a bound."""
-        return self.kind != "sobolev"
+        """Whether quantities grow at the same rate from level to level.
+
+        A singularity close to a point of the design acts for several levels as if it were that point.
+        So it must lie alike on every level of the lattice, or be averaged over many places.
+        """
+        if self.kind not in ("self_similar", "singular"):
+            return self.kind != "sobolev"
+        centre = self.results.settings["truth"].get("centre", 0.5)
+        if centre == "random":
+            return self.data.sizes["replicate"] >= _MANY_CENTRES
+        return self.results.settings["design"] == "dyadic" and abs(12 * centre - round(12 * centre)) < 1e-9
+
+    def can_contradict(self, n: float) -> bool:
+        """Whether a rate read up to n points is steady enough to count against a claim."""
+        if self.results.measure not in ("variance", "trace", "scale", "prediction"):
+            return True
+        length = min(self.results.settings["kernel"]["lengthscale"], _TRUTHS_LENGTH)
+        return self.is_regular and n ** (1 / self.d) * length >= _POINTS_PER_LENGTH
 
     def finding(
         self, relation: Relation, predicted: float, resolution: float, found: Measurement | None, **more: Any
@@ -65,6 +84,8 @@ class Case:
     def curve(self, values: xr.DataArray) -> tuple[Floats, Floats, str]:
         """The last unbroken run of sizes at which every replicate is `ok` and positive, and a note."""
         n = self.data["n"].values.astype(float)
+        if not len(n):
+            return n, np.empty((0, 1)), ""
         table = values.transpose("n", ...).values.reshape(len(n), -1)
         status = self.data["status"].transpose("n", ...).values.reshape(len(n), -1)
         good = ((status == Status.ok).all(axis=1)) & (np.isfinite(table) & (table > 0)).all(axis=1)
@@ -93,6 +114,7 @@ class Case:
             resolution or (0.05 if self.d <= 2 else 0.15),
             estimator_of_rate(n, table) if len(n) >= FEWEST_SIZES else None,
             note="; ".join(filter(None, [more.pop("note", ""), note])),
+            can_contradict=more.pop("can_contradict", True) and self.can_contradict(n.max(initial=0)),
             details={"sizes": n.astype(int), "curve": np.exp(np.log(table).mean(axis=1))},
             **more,
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gpstudy.claims.base import Claim, Finding, Results
 from gpstudy.claims.curves import Case, cases
@@ -25,16 +26,22 @@ def _error_rate(results: Results) -> Iterator[Finding]:
                 -case.nu0 / case.d,
                 case=f"ν = {nu:g}",
                 unmet=case.uneven,
-                can_contradict=case.is_regular,
             )
 
 
 def _superconvergence(results: Results) -> Iterator[Finding]:
     for case, nu in fixed_models(results):
         if case.kind != "sample_path" and case.nu0 >= 2 * nu:
+            # Nearest neighbours keep a model's own rate, but not the cancellations behind a faster one.
+            exact = replace(case, data=case.data.isel(n=(case.data["neighbours"] == 0).values))
             for name, region in (("largest_error", "whole cube"), ("inner_error", "inner half")):
-                yield case.rate(
-                    case.data[name], "<=", -2 * nu / case.d, case=f"ν = {nu:g}, {region}", unmet=case.uneven
+                yield exact.rate(
+                    exact.data[name],
+                    "<=",
+                    -2 * nu / case.d,
+                    case=f"ν = {nu:g}, {region}",
+                    unmet=case.uneven,
+                    remedy="raise max_n, with engine: exact",
                 )
 
 

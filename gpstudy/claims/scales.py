@@ -28,7 +28,6 @@ def _data_fit_rate(results: Results) -> Iterator[Finding]:
                 sum_rate,
                 case=f"ν = {nu:g}",
                 unmet=case.uneven,
-                can_contradict=case.is_regular,
             )
 
 
@@ -50,7 +49,7 @@ def _scale_rate(results: Results) -> Iterator[Finding]:
             case=f"ν = {nu:g}",
             unmet=case.uneven,
             # Inside the RKHS the data fit is bounded, but it may level off only beyond any given n.
-            can_contradict=case.is_regular and case.kind != "smooth",
+            can_contradict=case.kind != "smooth",
             note="up to a logarithmic factor" if nu == case.nu0 else "",
         )
 

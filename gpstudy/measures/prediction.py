@@ -72,6 +72,7 @@ class Prediction(Sampled):
         "squared_norm": Variable(
             ("nu0", "d", "replicate"), "‖f‖² in the RKHS of their kernel, for translates"
         ),
+        "neighbours": Variable(("d", "n"), "the fewest data behind a prediction; 0 for all", "int16", -1),
         **GEOMETRY,
     }
 
@@ -200,4 +201,7 @@ class Prediction(Sampled):
             ]
             for nu0 in task.nu0
         ]
-        return self.dataset(task, arrays | self.geometry(task) | {"squared_norm": np.array(norms)})
+        counts = [self._neighbours(method, task.d) for method in methods.values()]
+        return self.dataset(
+            task, arrays | self.geometry(task) | {"squared_norm": norms, "neighbours": counts}
+        )

@@ -101,6 +101,10 @@ def test_superconvergence_holds_inside_but_not_at_the_boundary():
     assert found == {"ν = 1.5, whole cube": "contradicted", "ν = 1.5, inner half": "consistent"}
 
 
+def test_nearest_neighbours_say_nothing_on_superconvergence():
+    assert outcomes(variant("edge", engine="sparse"), "superconvergence") == {"inconclusive"}
+
+
 def test_tilted_data_that_pass_for_constant_are_contradicted():
     data = small("tilted")
     assert "contradicted" in outcomes(data.assign(least=data["most"]), "constant_data")
@@ -124,6 +128,18 @@ def test_translates_of_another_kernel_have_no_known_norm():
 def test_too_few_points_or_replicates_are_inconclusive():
     assert outcomes(variant("scales", max_n=15), "scale_rate") == {"inconclusive"}
     assert outcomes(variant("paths", replicates=2, max_n=15), "path_coverage") == {"inconclusive"}
+
+
+def test_a_design_coarser_than_the_lengthscale_contradicts_nothing():
+    data = variant("traces", nu=0.5, max_n=63, kernel={"lengthscale": 0.001})  # both matrices are all but I
+    (row,) = verdicts(data, "driscoll_trace")
+    assert row["interval"][0] > 0.9 and row["verdict"] == "inconclusive"
+
+
+def test_a_singularity_next_to_a_point_of_the_design_contradicts_nothing():
+    data = variant("rough", truth=THIRD | {"centre": 0.625 - 1e-5}, max_n=511)
+    (row,) = verdicts(data, "error_rate")
+    assert row["interval"][0] > -0.5 and row["verdict"] == "inconclusive"
 
 
 def test_sizes_that_are_not_ok_are_left_out_visibly():
