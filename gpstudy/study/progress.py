@@ -12,6 +12,7 @@ from rich.progress import Progress as Bar
 
 from gpstudy.study.plan import Job
 
+SLOWEST = 4  # a task slower than this many times its estimate was compiling, which sets no pace
 LINE_INTERVAL = 10.0  # seconds between lines, where there is no terminal to draw a bar on
 
 
@@ -27,11 +28,11 @@ class Progress:
     def done(self, job: Job, seconds: float) -> None:
         self.finished += 1
         self.expected += job.seconds
-        self.spent += seconds
+        self.spent += min(seconds, SLOWEST * job.seconds)
 
     def remaining(self, running: Iterable[tuple[Job, float]], workers: int) -> float:
         """The cost model's seconds, rescaled by how the finished tasks compared with it."""
-        prior = 0.05 * self.total + 1e-9  # keeps the first tasks, which also compile, from setting the pace
+        prior = 0.05 * self.total + 1e-9  # a few short tasks say little
         pace = (self.spent + prior) / (self.expected + prior)
         under_way = sum(min(elapsed, 0.9 * pace * job.seconds) for job, elapsed in running)
         return max(pace * (self.total - self.expected) - under_way, 0.0) / workers
