@@ -123,7 +123,7 @@ class Level:
         ]
         if self.far:
             ladder = [a for a in ladder if a == FLOAT64]
-        weights, first = DOUBLE_DOUBLE.zeros(len(self.shifts)), 0
+        solved = []
         for (distances, pairs), parts in zip(self.pairs, self.parts, strict=True):
             table = cache(partial(distances.correlations, kernel))
             # The whole stencil is conditioned worse than any part of it, and so sets the precision for all.
@@ -132,14 +132,15 @@ class Level:
                 return None
             arithmetic, gram = whole.arithmetic, table(whole.arithmetic).take(pairs)
             ladder = ladder[ladder.index(arithmetic) :]
-            for number, part in enumerate(parts, first):
+            rows = []
+            for part in parts:
                 lower = gram.take(part, 0).take(part, 1)
                 if arithmetic.cholesky(lower) < len(part):
                     return None
-                with arithmetic.working():
-                    row = DOUBLE_DOUBLE.array(arithmetic.inverse_rows(lower, np.array([len(part) - 1]))[:, 0])
-                weights[self.starts[number] : self.starts[number + 1]] = row
-            first += len(parts)
+                rows.append(arithmetic.inverse_rows(lower, np.array([len(part) - 1])))
+            with arithmetic.working():
+                solved.append(DOUBLE_DOUBLE.array(np.concatenate(rows).reshape(-1)))
+        weights = np.concatenate(solved)
         gains = np.add.reduceat(weights.hi**2, self.starts[:-1])
         log_det = -2 * self.counts @ np.log(weights.hi[self.starts[1:] - 1])
         arithmetic = FLOAT64 if gains.max() <= _FLOAT64_GAIN else DOUBLE_DOUBLE

@@ -22,10 +22,10 @@ def _evaluation(method: Method, n: int, d: int, series: int, cv: bool) -> Cost:
         return Cost(seconds, int(48 * size**2 + 64 * n * series))
     if method.on_grid:
         stencils = min((2**d - 1) * m**0.9 / (1.5 if d > 1 else 1), n) * math.log2(n / m) / d
-        seconds = stencils * (2e-4 + m**3 / _FLOPS) + n * (series + cv) * passes * (2e-10 * m + 2e-8)
+        seconds = stencils * (2e-4 + m**3 / _FLOPS) + n * (series + cv) * passes * (1e-10 * m + 2e-8 / d)
         return Cost(1.4 * seconds, int(n * (90 + 16 * d + 110 * series)))
     return Cost(
-        1.4 * n * passes * (1e-6 + 1e-9 * m**2 * d + 3e-10 * m * series), n * (20 * m + 100 + 90 * series)
+        1.4 * n * passes * (1e-5 + 1e-9 * m**2 * d + 3e-10 * m * series), n * (20 * m + 100 + 90 * series)
     )
 
 
@@ -37,7 +37,7 @@ def search_cost(
     largest = {method: size for size, method in methods.items()}
     parts = [_evaluation(method, size, task.d, series, cv) for method, size in largest.items()]
     # A ladder of amplitudes spreads the estimates, and reaches ν that need more than float64.
-    evaluations = 70 if amplitudes > 1 else 12 + 6 * len(task.nu0)
+    evaluations = 10 + 2 * min(amplitudes, 16) + 3 * min(len(task.nu0), 4)
     seconds = (
         evaluations * sum(part.seconds for part in parts)
         + 1e-4 * cells * series * len(methods)

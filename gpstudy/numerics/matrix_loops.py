@@ -64,7 +64,8 @@ def _subtract_run(context: Any, addresses: Any, stride: Any, count: Any, row_sum
         sums = [cgutils.alloca_once_value(builder, bias) for bias in biases]
         errors = [cgutils.alloca_once_value(builder, zero) for _ in biases]
 
-        def term(k: Any) -> None:
+        with cgutils.for_range(builder, count) as loop:
+            k = loop.index
             b_hi, b_lo = (builder.load(lanes(panel, k, part), align=8) for part in range(2))
             for s, error, entry in zip(sums, errors, (k, builder.add(k, stride)), strict=True):
                 a_hi, a_lo = (spread(builder.load(pointer(part, double, entry))) for part in (high, low))
@@ -75,12 +76,6 @@ def _subtract_run(context: Any, addresses: Any, stride: Any, count: Any, row_sum
                 lost = builder.fadd(call("fma", a_hi, b_lo, lost), builder.load(error))
                 builder.store(call("fma", a_lo, b_hi, lost), error)
 
-        unrolled = builder.and_(count, count.type(-4))
-        with cgutils.for_range_slice(builder, count.type(0), unrolled, count.type(4)) as (k, _):
-            for offset in range(4):
-                term(builder.add(k, count.type(offset)))
-        with cgutils.for_range_slice(builder, unrolled, count, count.type(1)) as (k, _):
-            term(k)
         for r in range(2):
             hi, lo = (lanes(target, count.type(r), part) for part in range(2))
             s, e = two_sum(builder.load(hi, align=8), builder.fsub(biases[r], builder.load(sums[r])))
