@@ -54,7 +54,7 @@ def growth(t: Trajectories) -> tuple[Measurement | None, int]:
     window, level = max(2, min(usable - 1, 2 * count // 3)), fit_per_point(fit, n, cumulative)
     value, each, scatter = fitted_exponent(nu, n[-window:], level[-window:])
     drift = abs(value - fitted_exponent(nu, n[-window - 1 : -1], level[-window - 1 : -1])[0])
-    if replicates >= _ENOUGH_REPLICATES:
+    if replicates >= _ENOUGH_REPLICATES and each.std() > 1e-6:  # copies of one function count as one
         measured = Measurement(value, drift, drift, each.std(ddof=1) / replicates**0.5, replicates - 1)
     else:
         measured = Measurement(value, drift + 3 * scatter, drift + 3 * scatter)  # no sampling error

@@ -7,10 +7,9 @@ images it falls into 2^d blocks, which take 4^−d of the time to factorise.
 from __future__ import annotations
 
 import itertools
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -50,8 +49,9 @@ def _blocks(grid: Grid) -> list[_Block]:
     return [block for block in blocks if block.images.size]
 
 
-def _gram(table: Numbers, block: _Block, arithmetic: Arithmetic) -> Numbers:
+def _gram(tables: Callable[[Arithmetic], Numbers], block: _Block, n: int, arithmetic: Arithmetic) -> Numbers:
     """Σ_g χ(g) K(x, g x′) over reflections g, one axis at a time."""
+    table = tables(arithmetic)
     shape, d = table.shape, len(block.half)
     with arithmetic.working():
         for axis in reversed(range(d)):
@@ -59,7 +59,6 @@ def _gram(table: Numbers, block: _Block, arithmetic: Arithmetic) -> Numbers:
             direct = table.take(abs(i[:, None] - i), axis)
             mirrored = table.take(shape[axis] - 1 - i[:, None] - i, axis)
             table = direct + mirrored if block.signs[axis] > 0 else direct - mirrored
-    n = math.prod(block.half)
     return table.transpose(*range(0, 2 * d, 2), *range(1, 2 * d, 2)).reshape(-1).reshape(n, n)
 
 
@@ -83,9 +82,7 @@ class Folded:
         weights, precisions = np.zeros((n, self.data.series)), np.zeros(n)
         for block in _blocks(grid):
             size = block.images.shape[1]
-            factor = only(
-                factorise(lambda _, a, block=block: _gram(table(a), block, a), [size], ladder, order)
-            )  # type: ignore[misc]
+            factor = only(factorise(partial(_gram, table, block), [size], ladder, order))
             if factor is None:
                 return None
             ladder = ladder[ladder.index(factor.arithmetic) :]  # the blocks are conditioned alike

@@ -18,7 +18,7 @@ from gpstudy.engines.factor import factorise, only
 from gpstudy.engines.offsets import Distances
 from gpstudy.model.grid import Grid, parity_classes
 from gpstudy.model.kernels import Kernel
-from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arb, Arithmetic, Floats, Ints, Numbers
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arb, Arithmetic, Ints, Numbers
 from gpstudy.numerics.double_double import DoubleDouble
 
 # A row of W with squared norm g magnifies the rounding of the values by √g. These limits keep the result
@@ -82,7 +82,8 @@ class Level:
         # Per class: the distances within its full stencil, and the parts of it that survive clipping.
         self.pairs: list[tuple[Distances, Ints]] = []
         self.parts: list[list[Ints]] = []
-        shifts, runs = [], []
+        shifts: list[Ints] = []
+        runs = []
         for odd, stencil in zip(classes[1:], offsets, strict=True):
             axes = [np.arange(2 - o, n + 1, 2) for o, n in zip(odd, grid.shape, strict=True)]
             masks, kinds = zip(*map(_clipped, axes, grid.shape, stencil.T), strict=True)
@@ -140,7 +141,7 @@ class Level:
                 rows.append(arithmetic.inverse_rows(lower, np.array([len(part) - 1])))
             with arithmetic.working():
                 solved.append(DOUBLE_DOUBLE.array(np.concatenate(rows).reshape(-1)))
-        weights = np.concatenate(solved)
+        weights: Numbers = np.concatenate(solved)
         gains = np.add.reduceat(weights.hi**2, self.starts[:-1])
         log_det = -2 * self.counts @ np.log(weights.hi[self.starts[1:] - 1])
         arithmetic = FLOAT64 if gains.max() <= _FLOAT64_GAIN else DOUBLE_DOUBLE
@@ -155,5 +156,5 @@ def _clipped(positions: Ints, n: int, offsets: Ints) -> tuple[Numbers, Ints]:
         steps, n - positions, "right"
     )
     _, first, kinds = np.unique(room, return_index=True, return_inverse=True)
-    reached: Floats = positions[first, None] + offsets
+    reached = positions[first, None] + offsets
     return (reached >= 1) & (reached <= n), kinds

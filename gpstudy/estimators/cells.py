@@ -27,8 +27,8 @@ class Cells:
         return len(self.row)
 
     def __getitem__(self, key: np.ndarray | slice) -> Cells:
-        arrays = self.estimator, self.row, self.series, self.log_weight
-        return Cells(self.table, self.estimators, *(array[key] for array in arrays))
+        numbers = self.estimator[key], self.row[key], self.series[key]
+        return Cells(self.table, self.estimators, *numbers, self.log_weight[key])
 
     @property
     def n(self) -> Ints:

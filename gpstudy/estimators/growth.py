@@ -20,7 +20,7 @@ _SETTLED = 1e-3  # a step below the error of interpolating in ν
 _SLOWEST = 0.7  # ratio of successive steps that still counts as geometric convergence
 
 
-def fit_per_point(data_fit: Floats, n: Floats, cumulative: bool = True) -> Floats:
+def fit_per_point(data_fit: Floats, n: np.ndarray, cumulative: bool = True) -> Floats:
     """The logarithm of the data fit per point, by size along the first axis.
 
     The likelihood's data fit is `cumulative`. Its constant part would hide the growth, so each size counts only
@@ -50,7 +50,7 @@ def last_root(nu: Floats, values: Floats) -> Floats:
 
 
 def growth_exponents(
-    nu: Floats, n: Floats, data_fit: Floats, cumulative: bool = True, span: int = 1
+    nu: Floats, n: np.ndarray, data_fit: Floats, cumulative: bool = True, span: int = 1
 ) -> Floats:
     """One exponent for each size from the `span`-th on, against the size `span` before it.
 
@@ -75,7 +75,7 @@ def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
     return float(exponents[-1]), float(1.5 * abs(steps[-1]) * max(1, ratio / (1 - ratio)) + _SETTLED)
 
 
-def fitted_exponent(nu: Floats, n: Floats, level: Floats) -> tuple[float, Floats, float]:
+def fitted_exponent(nu: Floats, n: np.ndarray, level: Floats) -> tuple[float, Floats, float]:
     """Where the least-squares slope of `fit_per_point` (size, node, series) against log n vanishes on average.
 
     Also returns each series' own exponent, to first order, and the standard error of one such exponent that the

@@ -36,7 +36,7 @@ class Estimator:
     """Minimises objective(data_fit / σ², log_det, n, parameter), a function of arrays."""
 
     family: Family
-    objective: Callable[[Floats, Floats, Floats, Floats], Floats]
+    objective: Callable[[Floats, Floats, np.ndarray, Floats], Floats]
     profiled: bool = False
 
     def at(self, terms: Terms, n: int, parameter: float, amplitude: float = 1.0) -> Floats:

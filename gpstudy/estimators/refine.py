@@ -69,7 +69,7 @@ def _minimise(cells: Cells, own: Ints, near: Floats, basin: Floats) -> tuple[Flo
     return at, np.where(count >= _FEWEST, moved, np.inf), curves(at[None])[:, 0]
 
 
-def refine(cells: Cells, own: Ints, start: Floats, basin: Floats, tolerance: Floats) -> Minima:
+def refine(cells: Cells, own: Ints, start: Ints, basin: Floats, tolerance: Floats) -> Minima:
     """Start from the nodes `own`, (node, cell) with −1 for none. `tolerance` is relative outside [1, 4].
 
     The error is judged two ways, since either can be small by chance: by dropping the farthest node, and by

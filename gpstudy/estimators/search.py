@@ -83,16 +83,19 @@ def search(
 
     reached = np.maximum(scanned.reached, 0)
     above = np.where(scanned.nodes >= np.nan_to_num(node), scanned.nodes, reached).min(axis=0)
-    f, r, k, s = np.ix_(range(2), range(len(rows)), nodes.scan(), range(shape[3]))
+    f, r, k, s = np.ix_(np.arange(2), np.arange(len(rows)), nodes.scan(), np.arange(shape[3]))
     own = k <= wanted(scanned.reached).max(axis=(0, 2))[:, None]
     return Estimates(
-        *map(
-            wanted,
-            (value, status, error, nodes.value(reached), table.bits(above, row), np.exp(terms[0]), terms[1]),
-        ),
-        nodes.value(nodes.scan()),
-        np.where(own, table.data_fit(k, r, f, s), np.nan),
-        np.where(own.any(axis=-1), table.log_det(k, r, f)[..., 0], np.nan),
+        value=wanted(value),
+        status=wanted(status),
+        error=wanted(error),
+        searched_to=wanted(nodes.value(reached)),
+        bits=wanted(table.bits(above, row)),
+        data_fit=wanted(np.exp(terms[0])),
+        log_det=wanted(terms[1]),
+        nodes=nodes.value(nodes.scan()),
+        scan_data_fit=np.where(own, table.data_fit(k, r, f, s), np.nan),
+        scan_log_det=np.where(own.any(axis=-1), table.log_det(k, r, f)[..., 0], np.nan),
     )
 
 

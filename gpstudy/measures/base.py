@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MAX_DIMENSION = 6
+MOST_DIVIDED = 2  # tasks at once, since each worker keeps the data of every divided task
 NO_NU0 = (1.0,)  # the one label of the nu0 axis, where an experiment has no ν₀
 
 

@@ -17,7 +17,16 @@ from gpstudy.estimators.nodes import Evaluator, Nodes
 from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Estimator, Terms
 from gpstudy.estimators.search import evaluator_for, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
-from gpstudy.measures.base import Cost, Pool, Positives, Task, Variable, as_list, status_variable
+from gpstudy.measures.base import (
+    MOST_DIVIDED,
+    Cost,
+    Pool,
+    Positives,
+    Task,
+    Variable,
+    as_list,
+    status_variable,
+)
 from gpstudy.measures.costs import search_cost
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
 from gpstudy.model.extensions import LoadedKernel, UserKernel
@@ -145,7 +154,12 @@ class Smoothness(Sampled):
             math.prod(series), axis=1
         )
         found = search(
-            self._evaluator(task, pool), methods, self.objectives(), log_weights, self.bounds, pool.width - 1
+            self._evaluator(task, pool),
+            methods,
+            self.objectives(),
+            log_weights,
+            self.bounds,
+            min(pool.width - 1, 3),
         )
 
         cells = {
@@ -196,7 +210,7 @@ class Smoothness(Sampled):
         }
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=MOST_DIVIDED)
 def _observed(settings: str, task: Task) -> tuple[Smoothness, Sample]:
     experiment = Smoothness.model_validate_json(settings)
     return experiment, experiment.observe(task)
@@ -205,7 +219,7 @@ def _observed(settings: str, task: Task) -> tuple[Smoothness, Sample]:
 def _evaluate_on_worker(
     settings: str, task: Task, method: Method, nu: float, sizes: tuple[int, ...]
 ) -> dict[int, Terms]:
-    """A worker keeps the data and the engines of its last two tasks."""
+    """A worker keeps the data and the engines of its last tasks."""
     experiment, sample = _observed(settings, task)
     (by_size,) = evaluator_for(sample, experiment.kernel_at, experiment.objectives())([(method, nu, sizes)])
     return by_size

@@ -17,7 +17,7 @@ def parity_classes(d: int) -> list[tuple[int, ...]]:
 
 @dataclass(frozen=True)
 class Grid:
-    """The points (i₁h₁, …, i_d h_d) with 1 ≤ i ≤ shape. Those whose indices are all even form the next coarser level."""
+    """The points (i₁h₁, …, i_d h_d) with 1 ≤ i ≤ shape. Those with even indices form the next coarser level."""
 
     shape: tuple[int, ...]
     spacing: tuple[float, ...]

@@ -35,7 +35,7 @@ def evaluate(
     covered, last, extended = True, len(c_hi) - 1, len(c_lo) > 0
     for i in range(len(hi)):
         bits = np.float64(r_hi[i]).view(np.int64)
-        row = min((bits >> 48) - first, last)
+        row = min(int(bits >> 48) - first, last)
         t = (bits & (2**48 - 1)) * 2.0**-47 - 1.0
         if row < 0 or bits == 0:
             covered &= bits == 0

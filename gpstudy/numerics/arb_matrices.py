@@ -17,7 +17,7 @@ _SMALL = 4
 
 
 def _matrix(a: Balls) -> Any:
-    return arb_mat(*a.shape, a.ravel().tolist())
+    return arb_mat(a.shape[0], a.shape[1], a.ravel().tolist())
 
 
 def _array(matrix: Any) -> Balls:

@@ -14,7 +14,7 @@ class Tree(NamedTuple):
     """A complete binary tree: node k has children 2k and 2k + 1, and the root is node 1."""
 
     points: Floats  # leaf by leaf
-    index: Ints  # their rows in the caller's order
+    rows: Ints  # their rows in the caller's order
     leaves: Ints  # where each leaf starts, and the last one ends
     low: Floats  # bounding boxes of the nodes
     high: Floats

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from distributed import Future, KilledWorker
 
-from gpstudy.measures.base import Pool
+from gpstudy.measures.base import MOST_DIVIDED, Pool
 from gpstudy.study import shards, worker
 from gpstudy.study.budget import PROCESS_MEMORY, refuse_oversized
 from gpstudy.study.cluster import Cluster
@@ -150,6 +150,7 @@ class Dispatcher:
         if (
             workers == 1
             or job.seconds < WORTH_DIVIDING
+            or sum(running.divided for running in self.running.values()) >= MOST_DIVIDED
             or not self.study.experiments[job.experiment].divisible
         ):
             return False

@@ -41,4 +41,9 @@ def test_monte_carlo_error_is_shared_among_the_comparisons():
 def test_verdicts_are_strict_json():
     finding = Finding("=", math.inf, 0.0, Measurement(math.inf), details={"lim_inf": math.nan})
     row = json.loads(json.dumps(decide(THEOREM, "it", finding).as_json(), allow_nan=False))
-    assert (row["predicted"], row["interval"], row["lim_inf"], row["verdict"]) == ("inf", ["inf", "inf"], None, "consistent")
+    assert (row["predicted"], row["interval"], row["lim_inf"], row["verdict"]) == (
+        "inf",
+        ["inf", "inf"],
+        None,
+        "consistent",
+    )

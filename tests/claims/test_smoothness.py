@@ -18,7 +18,9 @@ def cusp(x, nu0, rng):
 
 @pytest.fixture(scope="module")
 def cusps():
-    return simulate(truth="self_similar", nu0=0.9, d=[1, 2], max_n={1: 8191, 2: 65025}, amplitudes=LADDER, bounds=[0.5, 4])
+    return simulate(
+        truth="self_similar", nu0=0.9, d=[1, 2], max_n={1: 8191, 2: 65025}, amplitudes=LADDER, bounds=[0.5, 4]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +74,9 @@ def test_estimates_that_disagree_with_the_data_fit_are_noticed(cusps):
 
 
 def test_too_few_points_are_inconclusive(cusps):
-    for row in verdicts(cusps.sel(n=slice(63)), "ml_limit") + verdicts(cusps.sel(d=[2], n=slice(961)), "ml_limit"):
+    for row in verdicts(cusps.sel(n=slice(63)), "ml_limit") + verdicts(
+        cusps.sel(d=[2], n=slice(961)), "ml_limit"
+    ):
         assert row["verdict"] == "inconclusive"
         assert "max_n" in row["reason"]
 
@@ -92,7 +96,11 @@ def test_an_unmet_hypothesis_makes_a_claim_not_applicable(cusps, attribute, chan
 
 
 @pytest.mark.parametrize(
-    ("claim", "change"), [("support_needed", {"kind": "singular"}), ("random_design", {"quasi_uniform": {"1": False, "2": False}})]
+    ("claim", "change"),
+    [
+        ("support_needed", {"kind": "singular"}),
+        ("random_design", {"quasi_uniform": {"1": False, "2": False}}),
+    ],
 )
 def test_open_questions_follow_the_data_and_never_fail_a_run(cusps, claim, change):
     data = restated(cusps, "facts", **change)
@@ -102,10 +110,16 @@ def test_open_questions_follow_the_data_and_never_fail_a_run(cusps, claim, chang
 
 
 def test_path_claims(paths):
-    for claim, shift in (("path_ml_lower_bound", 0.1), ("path_cv_lower_bound", 0.6), ("path_consistency", -0.1)):
+    for claim, shift in (
+        ("path_ml_lower_bound", 0.1),
+        ("path_cv_lower_bound", 0.6),
+        ("path_consistency", -0.1),
+    ):
         assert outcomes(paths, claim) == {"consistent"}
         assert outcomes(relabelled(paths, shift), claim) == {"contradicted"}
-    assert verdicts(paths, "path_ml_lower_bound")[0]["lim_inf"] < 1.25  # raw envelopes dip, and do not contradict
+    assert (
+        verdicts(paths, "path_ml_lower_bound")[0]["lim_inf"] < 1.25
+    )  # raw envelopes dip, and do not contradict
 
 
 def test_single_paths_are_never_contradicted(paths):
@@ -114,7 +128,10 @@ def test_single_paths_are_never_contradicted(paths):
 
 
 def test_summaries_match_a_direct_calculation(paths):
-    tables = {name: t.query("estimator == 'ml' and n == 127").iloc[0] for name, t in summarise({"it": paths}).items()}
+    tables = {
+        name: t.query("estimator == 'ml' and n == 127").iloc[0]
+        for name, t in summarise({"it": paths}).items()
+    }
     nu = paths["nu"].sel(estimator="ml").squeeze()
     errors = nu.sel(n=127).values - 1.25
     assert tables["accuracy"]["bias"] == pytest.approx(errors.mean())
@@ -135,11 +152,21 @@ def test_an_irregular_truth_swings_and_cannot_contradict():
 def test_intervals_cover_the_limit_over_random_settings():
     rng, covered = np.random.default_rng(20270102), 0
     for _ in range(50):
-        nu0, centre = rng.uniform(0.4, 1.5), rng.choice([0.5, 1 / 3, rng.uniform(0.35, 0.65)], p=[0.15, 0.15, 0.7])
+        nu0, centre = (
+            rng.uniform(0.4, 1.5),
+            rng.choice([0.5, 1 / 3, rng.uniform(0.35, 0.65)], p=[0.15, 0.15, 0.7]),
+        )
         data = simulate(
             truth={"name": "self_similar", "centre": float(centre)},
             kernel={"lengthscale": 10 ** rng.uniform(-1.2, 0)},
-            **{"nu0": nu0, "d": 1, "max_n": 4095, "estimators": ["ml"], "amplitudes": [0.25, *LADDER], "bounds": [0.5, 3]},
+            **{
+                "nu0": nu0,
+                "d": 1,
+                "max_n": 4095,
+                "estimators": ["ml"],
+                "amplitudes": [0.25, *LADDER],
+                "bounds": [0.5, 3],
+            },
             **{"engine": "sparse", "neighbours": 8},
         )
         found = judge({"it": data})
@@ -147,3 +174,13 @@ def test_intervals_cover_the_limit_over_random_settings():
         interval = next(verdict.interval for verdict in found if verdict.claim.id == "ml_limit")
         covered += interval is not None and interval[0] <= nu0 + 0.5 <= interval[1]
     assert covered >= 45
+
+
+def test_copies_of_one_function_add_no_confidence():
+    data = simulate(
+        truth={"name": "self_similar", "centre": 0.4137}, nu0=0.5, d=1, max_n=1023, estimators="ml"
+    )
+    copies = data.isel(replicate=[0] * 20)
+    assert verdicts(copies, "ml_limit")[0]["interval"] == pytest.approx(
+        verdicts(data, "ml_limit")[0]["interval"]
+    )

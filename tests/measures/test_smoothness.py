@@ -19,8 +19,12 @@ from gpstudy.measures.smoothness import Smoothness
 )
 def test_reference_trajectories(d, centre, expected, tolerance):
     truth = {"name": "self_similar", "centre": centre}
-    data = simulate(truth=truth, nu0=0.75, d=d, max_n=max(expected), estimators="ml", amplitudes=1, bounds=[1.2, 3.6])
-    np.testing.assert_allclose(data["nu"].sel(n=list(expected)).squeeze(), list(expected.values()), atol=tolerance)
+    data = simulate(
+        truth=truth, nu0=0.75, d=d, max_n=max(expected), estimators="ml", amplitudes=1, bounds=[1.2, 3.6]
+    )
+    np.testing.assert_allclose(
+        data["nu"].sel(n=list(expected)).squeeze(), list(expected.values()), atol=tolerance
+    )
 
 
 def test_a_smooth_truth_does_not_stop_at_float64():
@@ -41,7 +45,10 @@ def test_a_cell_does_not_depend_on_the_rest_of_its_task():
 
 
 def test_a_wider_pool_gives_the_same_bits():
-    experiment, task = Smoothness(truth="self_similar", nu0=0.75, d=1, max_n=2047, amplitudes=[1, 16]), Task(3, 1, (0.75,), range(1))
+    experiment, task = (
+        Smoothness(truth="self_similar", nu0=0.75, d=1, max_n=2047, amplitudes=[1, 16]),
+        Task(3, 1, (0.75,), range(1)),
+    )
     wide = Pool(lambda function, calls: [function(*call) for call in calls], width=3)
     xr.testing.assert_identical(experiment.compute(task, Pool()), experiment.compute(task, wide))
 

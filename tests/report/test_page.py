@@ -1,8 +1,8 @@
 import csv
+import os
 import re
 import shutil
 import subprocess
-import os
 
 import pytest
 from in_process import simulate
@@ -19,7 +19,9 @@ ODD_NAME = "<b>a_$x^$&"
 def folder(tmp_path_factory):
     """Small enough that some verdicts have no measurement at all."""
     cube = {
-        ODD_NAME: simulate(truth="self_similar", nu0=0.75, d=[1, 2], max_n={1: 511, 2: 49}, estimators=["ml", "cv_profiled"]),
+        ODD_NAME: simulate(
+            truth="self_similar", nu0=0.75, d=[1, 2], max_n={1: 511, 2: 49}, estimators=["ml", "cv_profiled"]
+        ),
         "paths": simulate(truth="sample_path", design="random", nu0=1.5, d=1, max_n=4, replicates=2),
     }
     folder = tmp_path_factory.mktemp("report")
@@ -60,10 +62,21 @@ def test_statuses_are_all_counted(folder):
 def test_a_browser_lays_out_every_formula_and_figure(folder, tmp_path):
     probe = """<script>onload = () => { document.title = "laid out " + [
         [...document.images].every(i => i.naturalWidth > 100),
-        [...document.querySelectorAll("#claims msub")].every(m => m.lastChild.getBoundingClientRect().top > m.firstChild.getBoundingClientRect().top),
+        [...document.querySelectorAll("#claims msub")].every(
+            m => m.lastChild.getBoundingClientRect().top > m.firstChild.getBoundingClientRect().top),
         document.documentElement.scrollWidth <= innerWidth] }</script>"""
-    (tmp_path / "page.html").write_text((folder / "report.html").read_text(encoding="utf-8") + probe, encoding="utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom"
-    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}/profile", *["--no-sandbox"] * (os.geteuid() == 0)]
-    shown = subprocess.run([*command, (tmp_path / "page.html").as_uri()], capture_output=True, text=True, timeout=120)
+    (tmp_path / "page.html").write_text(
+        (folder / "report.html").read_text(encoding="utf-8") + probe, encoding="utf-8"
+    )
+    flags = "--headless --dump-dom --disable-gpu --disable-quic --no-first-run --disable-sync"
+    flags += " --disable-background-networking --disable-component-update"
+    command = [
+        "chromium",
+        *flags.split(),
+        f"--user-data-dir={tmp_path}/profile",
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]
+    shown = subprocess.run(
+        [*command, (tmp_path / "page.html").as_uri()], capture_output=True, text=True, timeout=120
+    )
     assert "<title>laid out true,true,true</title>" in shown.stdout

@@ -103,7 +103,7 @@ def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure
             t.n, t.nu[:, t.unit, :_MOST_PATHS], color=colour, linewidth=1.4 if t.nu.shape[2] == 1 else 0.5
         )
         lines[0].set_label(label)
-        ax.axhline(row["predicted"], **PREDICTED | {"color": colour})
+        ax.axhline(row["predicted"], **PREDICTED).set_color(colour)
         _frame(ax, row["predicted"], 0.5, np.fmax(np.fmax.reduce(most[t.tail]) - row["predicted"], 0) + 0.6)
         ax.set_ylabel(_NU)
 
@@ -121,7 +121,7 @@ def exponents(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure
         ax.plot(t.n[1:], mean, ".-", color=colour, label=label)
         if row["interval"]:
             ax.plot([2 * t.n[-1]] * 2, row["interval"], "_-", color=colour, linewidth=2)
-        ax.axhline(row["predicted"], **PREDICTED | {"color": colour})
+        ax.axhline(row["predicted"], **PREDICTED).set_color(colour)
         _frame(ax, row["predicted"], 0.4, 0.8)
         ax.set_ylabel("growth exponent")
 
