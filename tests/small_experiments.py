@@ -14,7 +14,7 @@ SETTINGS = {
     "traces": {"measure": "trace", "nu0": 1.5, "nu": [0.5, 1.5], "max_n": 511},
     "chebyshev": {"measure": "chebyshev", "lengthscales": [1, 2], "max_n": 32},
     "scales": {"measure": "scale", "truth": "self_similar", "nu0": [0.5, 1.5, 2], "nu": 1.5, "max_n": 4095},
-    "rough": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": 1.5, "max_n": 16383},
+    "rough": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": 1.5, "max_n": 65535},
     "plug_in": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": "ml", "max_n": 65535},
     "edge": {"measure": "prediction", "truth": "runge", "nu": 1.5, "max_n": 511},
     "translates": {

@@ -137,7 +137,7 @@ def test_a_design_coarser_than_the_lengthscale_contradicts_nothing():
 
 
 def test_a_singularity_next_to_a_point_of_the_design_contradicts_nothing():
-    data = variant("rough", truth=THIRD | {"centre": 0.625 - 1e-5}, max_n=511)
+    data = variant("rough", truth=THIRD | {"centre": 0.6246}, max_n=511)
     (row,) = verdicts(data, "error_rate")
     assert row["interval"][0] > -0.5 and row["verdict"] == "inconclusive"
 

@@ -3,6 +3,7 @@ import math
 import dense_posterior as oracle
 import numpy as np
 import pytest
+from flint import arb, arb_mat, ctx
 from numpy.testing import assert_allclose
 from small_experiments import SETTINGS, small, variant
 
@@ -42,6 +43,34 @@ def test_an_error_below_the_rounding_of_float64_is_still_resolved():
     errors = data["inner_error"].values
     assert (data["status"] == Status.ok).all() and errors[-1] < 1e-16
     assert math.log2(errors[-2] / errors[-1]) == pytest.approx(6, abs=0.05)  # a quintic spline's order
+
+
+@pytest.mark.parametrize(
+    ("truth", "nu", "f"),
+    [
+        ("runge", 1.5, lambda x: 1 / (0.25 + x * x)),
+        (
+            "bump",
+            0.75,
+            lambda x: (1 - 1 / (1 - ((x - 0.5) / 0.49) ** 2)).exp() if abs(x - 0.5) < 0.49 else arb(0),
+        ),
+    ],
+)
+def test_the_error_at_the_boundary_misses_superconvergence_in_256_bits_too(truth, nu, f):
+    """From Arb's own Bessel function and dense solver. The error falls like n^−(ν + ½), not n^−2ν."""
+
+    @ctx.workprec(256)
+    def error(n):
+        steps = [(2 * arb(nu)).sqrt() * k / (n + 1) / 0.2 for k in range(1, n + 1)]
+        k = [arb(1), *(2 ** arb(1 - nu) / arb(nu).gamma() * t**nu * t.bessel_k(nu) for t in steps)]
+        gram = arb_mat([[k[abs(i - j)] for j in range(n)] for i in range(n)])
+        weights = gram.solve(arb_mat([[f(arb(i + 1) / (n + 1))] for i in range(n)]), algorithm="approx")
+        return abs(float(f(arb(0)) - (arb_mat([k[1:]]) * weights)[0, 0]))
+
+    errors = [error(127), error(255)]
+    found = variant("edge", truth=truth, nu=nu, max_n=255)["largest_error"].values.ravel()[-2:]
+    assert_allclose(found, errors, rtol=1e-6)
+    assert math.log2(errors[0] / errors[1]) == pytest.approx(nu + 0.5, abs=0.1)
 
 
 def test_the_gaussian_variance_matches_the_definition_on_a_fine_grid():
