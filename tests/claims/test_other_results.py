@@ -137,9 +137,9 @@ def test_a_design_coarser_than_the_lengthscale_contradicts_nothing():
 
 
 def test_a_singularity_next_to_a_point_of_the_design_contradicts_nothing():
-    data = variant("rough", truth=THIRD | {"centre": 0.6246}, max_n=511)
+    data = variant("rough", truth=THIRD | {"centre": 0.6246}, nu0=0.25, nu=1, max_n=511)
     (row,) = verdicts(data, "error_rate")
-    assert row["interval"][0] > -0.5 and row["verdict"] == "inconclusive"
+    assert row["interval"][0] > -0.1 and row["verdict"] == "inconclusive"
 
 
 def test_sizes_that_are_not_ok_are_left_out_visibly():
