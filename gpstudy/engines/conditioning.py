@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import scipy
 
-from gpstudy.engines.base import sum_of_squares
 from gpstudy.engines.choice import SCATTERED_NEIGHBOURS, Method
 from gpstudy.engines.factor import TOLERANCE, factorise, only, probes
 from gpstudy.model.kernels import Kernel
@@ -129,7 +128,9 @@ def _fill(
             values = y(rows, a)
             z = a.solve(factor.lower, np.concatenate([values, a.array(probes()[:n] * level)], axis=1))
             series = found.mean.shape[1]
-            size = np.sqrt(sum_of_squares(rounded(a.solve_transposed(factor.lower, z[:, :series])) * level))
+            size = np.hypot.reduce(
+                rounded(a.solve_transposed(factor.lower, z[:, :series])) * level, initial=0
+            )
             size += abs(rounded(values)).max(axis=0)
             for own in np.array_split(left, -(-len(left) * n // _BLOCK)):
                 v = a.solve(factor.lower, kernel.matrix(points, at[own], a))

@@ -20,6 +20,8 @@ from gpstudy.status import Status, flag_attributes
 if TYPE_CHECKING:
     import xarray as xr
 
+_LARGEST = 1e100
+
 
 def critical_value(level: Any) -> Any:
     """The multiple of the standard deviation within which a normal variable lies with probability `level`."""
@@ -82,9 +84,13 @@ def predict(
             f"truth must have a row for each point and a column for each series, not shape {known.y.shape}"
         )
     data = Stored.from_array(np.asarray(y).reshape(values.shape)[rows])
+    if max(sigma, abs(values).max(), abs(known.y).max() if known else 0) > _LARGEST:
+        raise ValueError(
+            f"y, truth and scale must stay below {_LARGEST:g}, or their squares overflow; change units"
+        )
     method = choose(len(rows), d, None, engine)
     sparse = neighbours or neighbours_for(choose(len(rows), d, None, "sparse"), d)
-    used = np.full(len(new), sparse if method.neighbours else 0)
+    used = np.full(len(new), sparse if method.neighbours and sparse < len(rows) else 0)
     found = condition(kernel, points[rows], data.rows, new, known.rows if known else None, int(used[0]))
     left = np.flatnonzero(found.bits == 0)
     if len(left) and engine == "auto" and not method.neighbours and sparse < len(rows):

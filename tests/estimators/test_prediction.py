@@ -105,6 +105,7 @@ def test_a_repeated_point_counts_once():
         ({"at": [np.nan]}, "at has a NaN"),
         ({"level": 95}, "level"),
         ({"scale": 0}, "scale"),
+        ({"y": 1e200 * Y}, "change units"),
         ({"truth": [1.0]}, "truth must have a row"),
         ({"x": np.r_[X[:-1], X[2]]}, "row 2 and row 13"),
     ],
