@@ -32,7 +32,7 @@ def _task(settings: dict, full: bool = False, search: bool = True) -> tuple[floa
 
 
 def memory(quick: bool) -> Iterator[dict]:
-    """The peak of the whole process, for ML and CV at every nested size, with ν₀ = 0.75 and the default bounds.
+    """The process's peak, for ML and CV at every nested size, with ν₀ = 0.75 and the default bounds.
 
     Sample paths come as many to a task as the pipeline ever gives it.
     """

@@ -22,7 +22,7 @@ from gpstudy.fitting.arrays import from_points
 from gpstudy.fitting.coordinates import candidates
 from gpstudy.fitting.files import read
 from gpstudy.fitting.observations import Observations, Selection, listing, printable, usable
-from gpstudy.fitting.problem import LONGEST, Model, Problem, pose
+from gpstudy.fitting.problem import LONGEST, Model, Problem, affordable, pose
 from gpstudy.fitting.result import Fit
 from gpstudy.fitting.sobolev import sobolev_order
 from gpstudy.fitting.surface import Point
@@ -97,6 +97,8 @@ def fit(
     starts = [(problem, profile.branches(problem.rough, problem.region)) for problem in problems]
     problem, branches = min(starts, key=lambda pair: min(branch(branch.best) for branch in pair[1]))
     explored = min(branches, key=profile.explore)
+    if engine == "auto":
+        problem = affordable(problem, explored.points[explored.best].bits)
     notes = data.notes + _scaling_notes(data, problem, len(frames) > 1)
     return replace(_estimate(replace(blank, resolution=step, notes=notes), data, problem, explored), **fixed)  # type: ignore[arg-type]
 

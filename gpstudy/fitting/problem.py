@@ -14,7 +14,7 @@ from gpstudy.fitting.coordinates import Coordinates
 from gpstudy.fitting.observations import MOST_SCATTERED, require_size
 from gpstudy.fitting.profile import Region
 from gpstudy.fitting.surface import Surface, with_constant
-from gpstudy.numerics.arithmetic import FLOAT64, Floats
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Floats
 
 FEWEST_NESTED = 200  # points from which they are ordered coarse to fine, which needs compiled code
 LONGEST = 100.0  # lengthscale, in diameters of the data
@@ -65,9 +65,10 @@ def pose(coordinates: Coordinates, y: Floats, resolution: float, model: Model) -
     )
     rough = surface
     # From these sizes on, a sparse engine with few neighbours costs less than the exact one.
-    if n > (300 if d == 1 else 1500):
+    if n >= (FEWEST_NESTED if d == 1 else 1500):
         sparse = choose(n, d, grid, "sparse")
-        rough = replace(surface, method=Method(sparse.on_grid, max(8, sparse.neighbours // 4)))
+        fewest = 16 if sparse.on_grid else 8  # scattered points also pool their neighbours
+        rough = replace(surface, method=Method(sparse.on_grid, max(fewest, sparse.neighbours // 4)))
     diameter = float(np.linalg.norm(np.ptp(points, axis=0)))
     region = Region(
         model.nu, (_SHORTEST * diameter, LONGEST * diameter), (diameter / n ** (1 / d) / 4, 10 * diameter)
@@ -77,3 +78,12 @@ def pose(coordinates: Coordinates, y: Floats, resolution: float, model: Model) -
         region = Region(model.nu, fixed, fixed)
     noise = float(prepared.sample.data.rounding(n)[0])
     return Problem(coordinates, prepared, surface, rough, region, centre, y_unit, x_unit, noise)
+
+
+def affordable(problem: Problem, bits: int) -> Problem:
+    """On a line the sparse engine is as good as exact, and serves where exact would take minutes in Arb."""
+    surface = problem.surface
+    n, d = surface.sample.x.shape
+    if d > 1 or n < FEWEST_NESTED or bits <= DOUBLE_DOUBLE.bits:
+        return problem
+    return replace(problem, surface=replace(surface, method=choose(n, d, surface.sample.grid, "sparse")))

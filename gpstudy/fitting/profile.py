@@ -14,6 +14,7 @@ import numpy as np
 
 from gpstudy.fitting.descent import descend
 from gpstudy.fitting.surface import Point, Surface
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE
 
 CRITICAL = 3.841459  # the 95% point of χ² on one degree of freedom
 # At ν = 1 float64 nearly always serves. CV on few points has minima that only a smoother kernel shows.
@@ -121,7 +122,8 @@ def explore(profile: Profile) -> float:
 
 def polish(explored: Profile, surface: Surface) -> Profile:
     """Settle the minimum that `explored` found, on a surface that may be more accurate than its own."""
-    small = surface.n <= 1000
+    # Many points, or very smooth data, make the minimum sharp enough for longer steps.
+    small = surface.n <= 1000 and explored.points[explored.best].bits <= DOUBLE_DOUBLE.bits
     profile = Profile(surface, explored.region, 0.01 if small else 0.1, dict(explored.guide))
     descend(profile, [explored.best], 0.01 if small else 0.025, _logs(profile.region.nu), 1e-9 * surface.n)
     return profile
@@ -130,33 +132,37 @@ def polish(explored: Profile, surface: Surface) -> Profile:
 def curve(explored: Profile, polished: Profile) -> dict[float, float]:
     """The rise of the objective above its minimum by u, from the finer search wherever that reaches."""
     first, last = min(polished.points), max(polished.points)
-    rises = {u: explored(u) - explored(explored.best) for u in explored.points if not first <= u <= last}
+    least = polished(polished.best) if explored.surface is polished.surface else explored(explored.best)
+    rises = {u: explored(u) - least for u in explored.points if not first <= u <= last}
     return dict(sorted((rises | {u: polished(u) - polished(polished.best) for u in polished.points}).items()))
 
 
 def interval(explored: Profile, polished: Profile) -> tuple[float, float]:
     """The least and the greatest ν that a likelihood-ratio test at 5% accepts, within the bounds."""
     best, nu = polished.best, polished.region.nu
-    rough = Profile(polished.surface, polished.region, 0.1, dict(polished.guide))
-    known = {u: polished(u) - polished(best) for u in polished.points}
-    if explored.surface is polished.surface:
-        known = curve(explored, polished)
+    probe = Profile(polished.surface, polished.region, 0.05, explored.guide | polished.guide)
     ends = []
     for side, bound in zip((-1, 1), _logs(nu), strict=True):
-        # The root of the rise is nearly linear in the distance from the minimum.
-        roots = {
-            abs(u - best): math.sqrt(max(rise, 0)) for u, rise in known.items() if side * (u - best) >= 0
-        }
         reach = abs(bound - best)
+        roots = _roots({u: polished(u) - polished(best) for u in polished.points}, best, side)
+        # The scan shows how far out the last accepted ν lies, but is too coarse to place it.
+        end = min(_crossing(_roots(curve(explored, polished), best, side)), reach)
         for _ in range(12):
-            end = min(_crossing(roots), reach)
             # The secant's error goes with the product of the distances to its two points.
-            if math.prod(sorted(abs(end - distance) for distance in roots)[:2]) <= 1e-3:
+            gaps = sorted(abs(end - distance) for distance in roots)
+            if gaps[0] <= 0.02 and math.prod(gaps[:2]) <= 2e-3:
+                end = min(_crossing(roots), reach)
                 break
-            u = bound if end == reach else best + side * end
-            roots[end] = math.sqrt(max(rough(u) - polished(best), 0))
+            rise = probe(bound if end == reach else best + side * end) - polished(best)
+            roots[end] = math.sqrt(max(rise, 0))
+            end = min(_crossing(roots), reach)
         ends.append(_exp(bound if end == reach else best + side * end, nu))
     return ends[0], ends[1]
+
+
+def _roots(rises: dict[float, float], best: float, side: int) -> dict[float, float]:
+    """The root of the rise by distance from the minimum, in which it is nearly linear."""
+    return {abs(u - best): math.sqrt(max(rise, 0)) for u, rise in rises.items() if side * (u - best) >= 0}
 
 
 def _crossing(roots: dict[float, float]) -> float:

@@ -44,6 +44,13 @@ def test_the_interval_ends_where_the_likelihood_ratio_test_rejects(survey):
     assert rises == pytest.approx([chi2.ppf(0.95, 1)] * 2, abs=0.01)
 
 
+def test_the_interval_ends_are_right_when_the_estimate_is_at_a_bound(survey):
+    fit = gpstudy.fit(*survey, bounds=(0.2, 0.9))
+    rise = minimum(*survey, {"lengthscale": 3}, nu=fit.nu_interval[0])[1] + 2 * fit.log_likelihood
+    assert (fit.status, fit.nu, fit.nu_interval[1]) == ("at_upper_bound", 0.9, 0.9)
+    assert rise == pytest.approx(chi2.ppf(0.95, 1), abs=0.01)
+
+
 def test_scores_are_those_of_refitting(survey):
     fit = gpstudy.fit(*survey)
     x, scores = fit.leave_one_out()
