@@ -65,7 +65,7 @@ def pose(coordinates: Coordinates, y: Floats, resolution: float, model: Model) -
     )
     rough = surface
     # From these sizes on, a sparse engine with few neighbours costs less than the exact one.
-    if n >= (FEWEST_NESTED if d == 1 else 1500):
+    if n >= (400 if d == 1 else 1500):
         sparse = choose(n, d, grid, "sparse")
         fewest = 16 if sparse.on_grid else 8  # scattered points also pool their neighbours
         rough = replace(surface, method=Method(sparse.on_grid, max(fewest, sparse.neighbours // 4)))

@@ -150,7 +150,7 @@ def interval(explored: Profile, polished: Profile) -> tuple[float, float]:
         for _ in range(12):
             # The secant's error goes with the product of the distances to its two points.
             gaps = sorted(abs(end - distance) for distance in roots)
-            if gaps[0] <= 0.02 and math.prod(gaps[:2]) <= 2e-3:
+            if gaps[0] <= 0.02 and math.prod(gaps[:2]) <= min(2e-3, 2e-6 * polished.surface.n):
                 end = min(_crossing(roots), reach)
                 break
             rise = probe(bound if end == reach else best + side * end) - polished(best)
@@ -174,4 +174,9 @@ def _crossing(roots: dict[float, float]) -> float:
         return inner * min(target / max(roots[inner], 1e-9), 1 + 0.5 / inner) if inner else 0.1
     if roots[outer] == math.inf:
         return (inner + outer) / 2
-    return inner + (outer - inner) * (target - roots[inner]) / (roots[outer] - roots[inner])
+
+    def secant(a: float, b: float) -> float:
+        return a + (b - a) * (target - roots[a]) / (roots[b] - roots[a] or math.nan)
+
+    closest = secant(*sorted(roots, key=lambda distance: abs(roots[distance] - target))[:2])
+    return closest if inner <= closest <= outer else secant(inner, outer)
