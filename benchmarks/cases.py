@@ -23,7 +23,8 @@ def scattered(n: int, d: int = 2, series: int = 1, design: str = "random") -> Da
 
 
 def square(side: int, d: int) -> Grid:
-    return Grid((side,) * d, (1 / (side + 1),) * d)
+    """The spacing has a short mantissa, so that the points lie exactly on the grid."""
+    return Grid((side,) * d, (round(2**24 / (side + 1)) / 2**24,) * d)
 
 
 def lattice(side: int, d: int = 2, series: int = 1) -> Data:

@@ -29,7 +29,7 @@ def in_process(quick: bool) -> Iterator[dict]:
         *((f"200 scattered, d = {d}", partial(cases.scattered, 200, d), everyone) for d in (1, 2, 4)),
         ("1,000 scattered, d = 2", partial(cases.scattered, 1000), faster),
         ("961 on a lattice, d = 2", partial(cases.lattice, 31), ["SciPy", "GPBoost, Vecchia"]),
-        ("3,000 scattered, d = 2", partial(cases.scattered, 3000), ["SciPy", "GPBoost, Vecchia"]),
+        ("3,000 scattered, d = 2", partial(cases.scattered, 3000), ["GPBoost, Vecchia"]),
     ]
     for case, make, names in problems[: 3 if quick else None]:
         x, series = make()
