@@ -83,6 +83,7 @@ def _map(axes: Axes, x: Floats, scores: Floats, names: tuple[str, ...]) -> None:
     """Against the first two inputs, with the largest scores on top."""
     order, size = np.argsort(abs(scores)), float(np.clip(5e4 / len(x), 0.4, 40))
     axes.set_title("Where they lie")
+    axes.locator_params(axis="x", nbins=5)
     axes.set_xlabel(printable(names[0]), parse_math=False)
     axes.set_ylabel(printable(names[1]) if len(names) > 1 else "standard score", parse_math=False)
     dots = axes.scatter(
