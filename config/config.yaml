@@ -32,6 +32,7 @@ experiments:
     amplitudes: [1]
   lacunary:
     truth: lacunary
+    neighbours: 64  # CV needs them where the function is smooth at the finest scale
     nu0: [0.25]
     d: [1]
     max_n: 1048575

@@ -34,7 +34,7 @@ def fit_per_point(data_fit: Floats, n: np.ndarray, cumulative: bool = True) -> F
 
 def last_root(nu: Floats, values: Floats) -> Floats:
     """Where values (node, …) last rise through zero, by cubic interpolation in ν. NaN where they never do."""
-    flat = values.reshape(len(nu), -1)
+    flat = values.reshape(len(nu), values[0].size)
     columns, rising = np.arange(flat.shape[1]), (flat[:-1] <= 0) & (flat[1:] > 0)
     below = len(nu) - 2 - rising[::-1].argmax(axis=0)
     distance = np.where(np.isnan(flat), np.inf, abs(np.arange(len(nu))[:, None] - below - 0.4))

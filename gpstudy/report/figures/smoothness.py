@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from gpstudy.claims.base import Results
 from gpstudy.claims.summary import accuracy
 from gpstudy.claims.trajectories import Trajectories, trajectories
-from gpstudy.estimators.growth import growth_exponents
+from gpstudy.estimators.growth import fit_per_point, last_root
 from gpstudy.report.figures.base import COLOURS, PREDICTED, Drawing, Row, panels
 
 _MOST_PATHS = 12
@@ -28,6 +28,7 @@ def _by_panel(
     draw: Callable[[Axes, Trajectories, Row, str, str], None],
 ) -> tuple[Figure, list[Axes]]:
     """A panel for each experiment and d, and a colour for each ν₀ and estimator."""
+    rows = [row for row in rows if row["verdict"] != "not_applicable"] or rows
     keys = sorted({(row["experiment"], row["d"]) for row in rows})
     figure, axes = panels(len(keys))
     for ax, (name, d) in zip(axes, keys, strict=True):
@@ -38,7 +39,7 @@ def _by_panel(
             draw(ax, trajectories(experiments[name], row["estimator"], row["nu0"], d), row, _colour(k), label)
         ax.set_title(f"{name}, d = {d}", parse_math=False)
         ax.set(xscale="log", xlabel="n")
-        ax.legend(fontsize="small", frameon=False)
+        ax.legend(fontsize="small", edgecolor="none")
     return figure, axes
 
 
@@ -84,6 +85,7 @@ def squeeze(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
                 label="measured limit",
             )
         ax.set(xlim=(0, None), xlabel="1/log n", ylabel=_NU)
+        ax.locator_params("x", nbins=4)
         _frame(ax, limit, limit, 0.6 + 0.7 * row["d"])
         ax.set_title(f"{row['experiment']}, d = {row['d']}, ν₀ = {row['nu0']:g}", parse_math=False)
     axes[0].legend(fontsize="small", frameon=False, loc="upper left")
@@ -91,7 +93,7 @@ def squeeze(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
 
 
 def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Estimates at amplitude 1 (lines; at most twelve replicates) with their tail envelope, from the infimum to the
+    """Estimates at the amplitude nearest 1 (lines; at most twelve replicates) with their tail envelope, from the infimum to the
     supremum over all later n and all replicates (shaded), against the predicted bound (dashed)."""
 
     def draw(ax: Axes, t: Trajectories, row: Row, colour: str, label: str) -> None:
@@ -111,14 +113,14 @@ def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure
 
 
 def exponents(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The growth exponent between successive sizes (the mean over replicates), the measured limit with its interval
+    """The growth exponent over each halving of the mesh, pooled over replicates, the measured limit with its interval
     (bar), and the prediction (dashed)."""
 
     def draw(ax: Axes, t: Trajectories, row: Row, colour: str, label: str) -> None:
-        found = growth_exponents(t.data["nu_node"].values, t.n, t.data["data_fit"].values, t.family == "ml")
-        known = np.isfinite(found).sum(axis=1)
-        mean = np.where(2 * known > found.shape[1], np.nansum(found, axis=1) / np.maximum(known, 1), np.nan)
-        ax.plot(t.n[1:], mean, ".-", color=colour, label=label)
+        level = fit_per_point(t.data["data_fit"].values, t.n, t.family == "ml").mean(axis=2)
+        span = 1 if len(t.n) < 2 or t.n[1] > 2 * t.n[0] else t.d  # sizes in which the mesh halves
+        found = last_root(t.data["nu_node"].values, (level[span:] - level[:-span]).T)
+        ax.plot(t.n[span:], found, ".-", color=colour, label=label)
         if row["interval"]:
             ax.plot([2 * t.n[-1]] * 2, row["interval"], "_-", color=colour, linewidth=2)
         ax.axhline(row["predicted"], **PREDICTED).set_color(colour)
