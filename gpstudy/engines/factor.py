@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -47,6 +48,12 @@ def _leading(a: Numbers, n: int, arithmetic: Arithmetic) -> Numbers:
     return block
 
 
+def _gains(probed: Floats, level: Floats, deviations: Floats) -> Floats:
+    """Estimates of ‖w‖² for each row w of W, relative to the level of the errors in K."""
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        return np.maximum(np.einsum("ip,ip->i", probed, probed) / probed.shape[1], level / deviations**2)
+
+
 def factorise(
     gram: Callable[[int, Arithmetic], Numbers],
     sizes: Sequence[int],
@@ -74,14 +81,9 @@ def factorise(
         n = within[-1]
         lower = _leading(lower, n, arithmetic)
         deviations = rounded(lower[diagonal[0][:n], diagonal[1][:n]])
-        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            probed = rounded(
-                arithmetic.solve(lower, arithmetic.array(probes()[:n] * np.sqrt(level[:n, None])))
-            )
-            gains = np.maximum(
-                np.einsum("ip,ip->i", probed, probed) / probed.shape[1], level[:n] / deviations**2
-            )
-            worst = np.maximum.accumulate(gains)
+        probed = arithmetic.solve(lower, arithmetic.array(probes()[:n] * np.sqrt(level[:n, None])))
+        gains = _gains(rounded(probed), level[:n], deviations)
+        worst = np.maximum.accumulate(gains)
         served = [n for n in within if worst[n - 1] * arithmetic.eps <= TOLERANCE]
         if served:
             n, left = served[-1], left[len(served) :]
@@ -91,6 +93,24 @@ def factorise(
 
 def factorise_points(kernel: Kernel, x: Floats, sizes: Sequence[int]) -> Iterator[tuple[Factor, list[int]]]:
     return factorise(lambda n, arithmetic: kernel.gram(x[:n], arithmetic), sizes, kernel.ladder)
+
+
+def factorise_in_float64(kernel: Kernel, point_sets: Sequence[Floats]) -> list[Factor | None]:
+    """The first rung of `factorise` for many small sets, judged all at once. None where it is not trusted."""
+    lowers = [kernel.gram(points) for points in point_sets]
+    starts = np.cumsum([0, *map(len, lowers)])
+    level = np.concatenate([lower.diagonal() for lower in lowers])
+    probed = np.concatenate([probes()[: len(lower)] for lower in lowers]) * np.sqrt(level[:, None])
+    spans = [slice(*pair) for pair in itertools.pairwise(starts.tolist())]
+    for lower, span in zip(lowers, spans, strict=True):
+        probed[span] = FLOAT64.solve(lower, probed[span]) if FLOAT64.cholesky(lower) == len(lower) else np.inf
+    deviations = np.concatenate([lower.diagonal() for lower in lowers])
+    gains = _gains(probed, level, deviations)
+    trusted, gains = np.maximum.reduceat(gains, starts[:-1]) * FLOAT64.eps <= TOLERANCE, gains / level
+    return [
+        Factor(FLOAT64, lower, deviations[span], gains[span]) if good else None
+        for lower, span, good in zip(lowers, spans, trusted, strict=True)
+    ]
 
 
 def only(factors: Iterator[tuple[Factor, list[int]]]) -> Factor | None:

@@ -6,6 +6,7 @@ accurate than one factorisation each. A point's conditioning set depends on earl
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,12 +14,13 @@ import numpy as np
 import scipy
 
 from gpstudy.engines.base import Whitening, sum_of_squares
-from gpstudy.engines.factor import Factor, factorise
+from gpstudy.engines.factor import Factor, factorise, factorise_in_float64
 from gpstudy.model.data import Data
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Arb, Floats, Ints, rounded
 
 _MEMBERS = 32  # of a group, on average
+_BATCH = 16
 _ARB_WORK = 2e8  # Σ size³ over the groups that need Arb, beyond which one kernel would take minutes
 
 
@@ -37,7 +39,9 @@ def generations(x: Floats, first: int, m: int) -> Iterator[list[Group]]:
     while first < len(x):
         cells = scipy.spatial.KDTree(x[: max(1, first // _MEMBERS)]).query(x[first : 2 * first])[1]
         order = np.argsort(cells, kind="stable")
-        entries, starts, places = group_loops.unite(neighbours, first + order, cells[order], 4 * m + _MEMBERS)
+        entries, starts, places = group_loops.unite(
+            neighbours, first + order, cells[order], 4 * (m + _MEMBERS)
+        )
         members = np.split(places, np.searchsorted(places, starts[1:-1]))
         yield [
             Group(entries[a:b], own - a) for a, b, own in zip(starts[:-1], starts[1:], members, strict=True)
@@ -45,15 +49,36 @@ def generations(x: Floats, first: int, m: int) -> Iterator[list[Group]]:
         first *= 2
 
 
+def _tried_in_float64(
+    kernel: Kernel, x: Floats, groups: Sequence[Group], ends: Sequence[int]
+) -> Iterator[tuple[Group, Factor | None]]:
+    """Most groups are whole and need only float64, and are quicker in batches."""
+    hopeful = True
+    for start in range(0, len(groups), _BATCH):
+        batch = groups[start : start + _BATCH]
+        whole = [hopeful and group.points[-1] < ends[-1] for group in batch]
+        sets = [x.take(group.points, axis=0) for group in itertools.compress(batch, whole)]
+        factors = factorise_in_float64(kernel, sets) if sets else []
+        hopeful = hopeful and (not sets or any(factors))  # later generations are denser still
+        remaining = iter(factors)
+        yield from (
+            (group, next(remaining) if tried else None) for group, tried in zip(batch, whole, strict=True)
+        )
+
+
 def factorise_groups(
     kernel: Kernel, x: Floats, groups: Sequence[Group], ends: Sequence[int]
 ) -> Iterator[tuple[Group, Factor | None]]:
     """Factorise each group, cut off at the last of `ends`. None marks members beyond the precision ladder.
 
-    Members before an end get the precision that they would get without those after it.
+    The caller may drop ends as it goes. Members before an end get the precision that they would
+    get without those after it.
     """
     arb_work = 0.0
-    for group in groups:
+    for group, quick in _tried_in_float64(kernel, x, groups, ends):
+        if quick and group.points[-1] < ends[-1]:
+            yield group, quick
+            continue
         counts = np.searchsorted(group.points[group.members], ends)
         lengths = sorted({int(group.members[count - 1]) + 1 for count in counts if count})
         if not lengths:

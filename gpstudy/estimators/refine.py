@@ -5,6 +5,7 @@ A cell uses only the nodes that it asked for itself, so its result does not depe
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,10 +28,12 @@ _BATCH = 2048
 class Minima:
     node: Floats
     error: Floats  # in the parameter
-    terms: Floats  # (2, cell) at the minimum
+    terms: Floats  # (2, 3, cell): at the minimum, and a node to either side
 
 
-def _vertex(cells: Cells, curves: Interpolants, at: Floats, h: Floats, limits: Floats) -> Floats:
+def vertex(
+    cells: Cells, curves: Callable[[Floats], Floats], at: Floats, h: Floats | float, limits: Floats
+) -> Floats:
     """The least point, within limits, of the parabola through the objective at at − h, at and at + h."""
     points = at + h * _AROUND
     left, middle, right = cells.objective(points, curves(points))
@@ -63,10 +66,10 @@ def _minimise(cells: Cells, own: Ints, near: Floats, basin: Floats) -> tuple[Flo
         points = limits[0] + (limits[1] - limits[0]) * _ZOOM
         h, at = points[1] - points[0], points[cells.objective(points, curves(points)).argmin(axis=0), columns]
         limits = np.clip([at - h, at + h], *bracket)
-    at = _vertex(cells, curves, at, h, limits)
-    at = _vertex(cells, curves, at, h / 16, limits)
-    moved = abs(_vertex(cells, curves.first(count - 1), at, h / 16, bracket) - at)
-    return at, np.where(count >= _FEWEST, moved, np.inf), curves(at[None])[:, 0]
+    at = vertex(cells, curves, at, h, limits)
+    at = vertex(cells, curves, at, h / 16, limits)
+    moved = abs(vertex(cells, curves.first(count - 1), at, h / 16, bracket) - at)
+    return at, np.where(count >= _FEWEST, moved, np.inf), curves(at + _AROUND)
 
 
 def refine(cells: Cells, own: Ints, start: Ints, basin: Floats, tolerance: Floats) -> Minima:
@@ -76,13 +79,13 @@ def refine(cells: Cells, own: Ints, start: Ints, basin: Floats, tolerance: Float
     the moves that the last two new nodes caused, each of which gains a good factor on the one before.
     """
     table, reached = cells.table, own.max(axis=0)
-    at, error, terms = start.astype(float), np.full(len(cells), np.inf), np.empty((2, len(cells)))
+    at, error, terms = start.astype(float), np.full(len(cells), np.inf), np.empty((2, 3, len(cells)))
     moves, active = np.full((2, len(cells)), np.inf), np.arange(len(cells))
     changed = active
     for spacing in [*_SPACINGS, 0]:
         for i in range(0, len(changed), _BATCH):
             k = changed[i : i + _BATCH]
-            new, moved, terms[:, k] = _minimise(cells[k], own[:, k], at[k], basin[:, k])
+            new, moved, terms[..., k] = _minimise(cells[k], own[:, k], at[k], basin[:, k])
             if changed is not active:
                 moves[:, k] = abs(new - at[k]), moves[0, k]
             at[k], moved = new, np.maximum(moved, (moves[:, k] / _GAINS).max(axis=0))

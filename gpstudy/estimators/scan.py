@@ -28,6 +28,12 @@ class Scan:
     def reached(self) -> Ints:
         return self.nodes.max(axis=0)
 
+    def around(self, node: Floats) -> Ints:
+        """The two successive steps between which each cell's node lies."""
+        count = (self.nodes >= 0).sum(axis=0)
+        upper = np.minimum(np.maximum(((self.nodes >= 0) & (self.nodes < node)).sum(axis=0), 1), count - 1)
+        return np.maximum(self.nodes[np.maximum([upper - 1, upper], 0), np.arange(len(node))], 0)
+
 
 def scan(cells: Cells, lookahead: int = 0) -> Scan:
     """`lookahead` further steps are evaluated with each one. That fills idle workers, and changes no result."""

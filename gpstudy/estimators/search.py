@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpstudy.engines.choice import Method, Sample
 from gpstudy.estimators.cells import Cells
-from gpstudy.estimators.nodes import Evaluator, Nodes, Table
+from gpstudy.estimators.nodes import STRIDE, Evaluator, Nodes, Table
 from gpstudy.estimators.objectives import Estimator, evaluate
-from gpstudy.estimators.refine import refine
+from gpstudy.estimators.refine import Minima, refine, vertex
 from gpstudy.estimators.scan import Scan, scan
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Floats, Ints
@@ -58,41 +58,37 @@ def search(
 ) -> Estimates:
     """Minimise at each size in `methods`. The data fit is multiplied by exp(log_weights), (weight, series)."""
     nodes, rows = Nodes(*bounds), [(method, n) for n, method in methods.items()]
-    sparse = [k for k, (method, _) in enumerate(rows) if method.neighbours]
-    table = Table(
-        nodes, rows + [(rows[k][0].cruder(), rows[k][1]) for k in sparse], log_weights.shape[1], evaluator
-    )
-    shape = len(estimators), len(table.rows), *log_weights.shape
+    cruder = [(method.cruder(), n) for method, n in rows if method.neighbours]
+    table = Table(nodes, rows + cruder, log_weights.shape[1], evaluator)
+    shape = len(estimators), len(rows), *log_weights.shape
     estimator, row, weight, series = np.indices(shape).reshape(4, -1)
     cells = Cells(table, estimators, estimator, row, series, log_weights[weight, series])
-    tolerance = np.array([_tolerance(*row) for row in table.rows])
-    tolerance[len(rows) :] *= 2
 
     scanned = scan(cells, lookahead)
-    node, error, terms = _least_minimum(cells, scanned, tolerance[row])
-    node, status = _judge(cells, scanned, node, error, terms)
-    value, error = (
-        nodes.value(node).reshape(shape),
-        np.where(status <= Status.at_upper_bound, error, np.nan).reshape(shape),
-    )
-    error[:, sparse] += abs(value[:, sparse] - value[:, len(rows) :])
-    status[(error > _TOO_SPARSE * value).ravel()] = Status.precision_limited
+    minima = _least_minimum(cells, scanned, np.array([_tolerance(*key) for key in rows])[row])
+    terms = minima.terms[:, 1]
+    node, status = _judge(cells, scanned, minima.node, minima.error, terms)
+    value, found = nodes.value(node), status <= Status.at_upper_bound
+    error = np.where(found, minima.error, np.nan)
+    sparse = np.array([method.neighbours > 0 for method, _ in rows])
+    if (k := np.flatnonzero(found & sparse[row])).size:
+        cruder_row = len(rows) + np.cumsum(sparse)[row[k]] - 1
+        moved = _with_other_terms(
+            cells[k], cruder_row, scanned.around(node)[:, k], node[k], minima.terms[..., k]
+        )
+        error[k] += abs(nodes.value(moved) - value[k])
+        status[error > _TOO_SPARSE * value] = Status.precision_limited
 
-    def wanted(array: np.ndarray) -> np.ndarray:
-        return array.reshape(shape)[:, : len(rows)]
-
-    reached = np.maximum(scanned.reached, 0)
-    above = np.where(scanned.nodes >= np.nan_to_num(node), scanned.nodes, reached).min(axis=0)
     f, r, k, s = np.ix_(np.arange(2), np.arange(len(rows)), nodes.scan(), np.arange(shape[3]))
-    own = k <= wanted(scanned.reached).max(axis=(0, 2))[:, None]
+    own = k <= scanned.reached.reshape(shape).max(axis=(0, 2))[:, None]
     return Estimates(
-        value=wanted(value),
-        status=wanted(status),
-        error=wanted(error),
-        searched_to=wanted(nodes.value(reached)),
-        bits=wanted(table.bits(above, row)),
-        data_fit=wanted(np.exp(terms[0])),
-        log_det=wanted(terms[1]),
+        value=value.reshape(shape),
+        status=status.reshape(shape),
+        error=error.reshape(shape),
+        searched_to=nodes.value(np.maximum(scanned.reached, 0)).reshape(shape),
+        bits=table.bits(scanned.around(node)[1], row).reshape(shape),
+        data_fit=np.exp(terms[0]).reshape(shape),
+        log_det=terms[1].reshape(shape),
         nodes=nodes.value(nodes.scan()),
         scan_data_fit=np.where(own, table.data_fit(k, r, f, s), np.nan),
         scan_log_det=np.where(own.any(axis=-1), table.log_det(k, r, f)[..., 0], np.nan),
@@ -104,7 +100,7 @@ def _tolerance(method: Method, n: int) -> float:
     return 2e-4 if method.neighbours else 5e-5 if n > 512 else 1.5e-5
 
 
-def _least_minimum(cells: Cells, scanned: Scan, tolerance: Floats) -> tuple[Floats, Floats, Floats]:
+def _least_minimum(cells: Cells, scanned: Scan, tolerance: Floats) -> Minima:
     """Refine every local minimum of the scan, and keep each cell's least. NaN where there is nothing to refine."""
     values = np.pad(scanned.values, ((1, 1), (0, 0)), constant_values=np.inf)
     step, cell = np.nonzero(
@@ -116,11 +112,28 @@ def _least_minimum(cells: Cells, scanned: Scan, tolerance: Floats) -> tuple[Floa
     )
     some = cells[cell]
     minima = refine(some, scanned.nodes[:, cell], start, bracket, tolerance[cell])
-    order = np.lexsort((some.objective(minima.node, minima.terms), cell))
+    order = np.lexsort((some.objective(minima.node, minima.terms[:, 1]), cell))
     best = order[np.diff(cell[order], prepend=-1) > 0]
-    found = np.full((4, len(cells)), np.nan)
-    found[:, cell[best]] = [minima.node[best], minima.error[best], *minima.terms[:, best]]
-    return found[0], found[1], found[2:]
+
+    def by_cell(values: Floats) -> Floats:
+        found = np.full((*values.shape[:-1], len(cells)), np.nan)
+        found[..., cell[best]] = values[..., best]
+        return found
+
+    return Minima(by_cell(minima.node), by_cell(minima.error), by_cell(minima.terms))
+
+
+def _with_other_terms(cells: Cells, row: Ints, ends: Ints, node: Floats, terms: Floats) -> Floats:
+    """Where the minima would move, to first order, with the terms of other rows. Those are needed at `ends` only."""
+    cells.table.require(ends, row)
+    first, last = (replace(cells, row=row).terms(ends) - cells.terms(ends)).swapaxes(0, 1)[:, :, None]
+
+    def changed(at: Floats) -> Floats:
+        return terms + first + (last - first) * (at - ends[0]) / np.maximum(ends[1] - ends[0], 1)
+
+    return vertex(
+        cells, changed, node, 1.0, np.clip([node - STRIDE, node + STRIDE], 0, cells.table.nodes.last)
+    )
 
 
 def _degenerate(cells: Cells, scanned: Scan) -> np.ndarray:
@@ -145,22 +158,25 @@ def _judge(
     # The share of rounding in the data fit, between the scan's nodes on either side of the minimum.
     columns, valid = np.arange(len(cells)), scanned.nodes >= 0
     with np.errstate(divide="ignore", invalid="ignore"):
-        log_noise = np.log(
-            np.maximum(cells.table.rounding_fit(scanned.nodes, cells.row, cells.series), 1e-300)
-        )
-        excess = log_noise - cells.terms(scanned.nodes)[0] - np.log(ROUNDING_SHARE)
+
+        def log_noise(at: Ints) -> Floats:
+            return np.log(np.maximum(cells.table.rounding_fit(at, cells.row, cells.series), 1e-300))
+
+        excess = log_noise(scanned.nodes) - cells.terms(scanned.nodes)[0] - np.log(ROUNDING_SHARE)
 
         def between(upper: Ints, values: np.ndarray) -> np.ndarray:
             return values[[np.maximum(upper - 1, 0), upper], columns]
 
-        upper = (valid & (scanned.nodes >= node)).argmax(axis=0)
-        (a, b), (noise_a, noise_b) = between(upper, scanned.nodes), between(upper, log_noise)
+        a, b = ends = scanned.around(node)
+        noise_a, noise_b = log_noise(ends)
         noise = noise_b + (noise_a - noise_b) * (b - node) / np.maximum(b - a, 1)
         # Rounding only raises the data fit, so it cannot have pushed an estimate to the upper bound.
         limited = (noise - terms[0] > np.log(ROUNDING_SHARE)) & (status != Status.at_upper_bound)
-        upper = np.where((valid & (excess > 0)).any(axis=0), (valid & (excess > 0)).argmax(axis=0), upper)
+        upper = (valid & (excess > 0)).argmax(axis=0)
         (a, b), (excess_a, excess_b) = between(upper, scanned.nodes), between(upper, excess)
-        crossing = np.where(b > a, a + (b - a) * excess_a / (excess_a - excess_b), a)
+        crossing = np.where(
+            b > a, a + (b - a) * excess_a / (excess_a - excess_b), np.where(excess_b > 0, a, node)
+        )
     status[limited], node = Status.data_limited, np.where(limited, np.clip(crossing, 0, node), node)
 
     degenerate = _degenerate(cells, scanned)

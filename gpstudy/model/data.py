@@ -48,7 +48,7 @@ class Stored(Data):
         return arithmetic.array(self.y[:n])
 
     def rows(self, which: np.ndarray, arithmetic: Arithmetic) -> Numbers:
-        return arithmetic.array(self.y[which])
+        return arithmetic.array(self.y.take(which, axis=0))
 
     def rounding(self, n: int) -> Floats:
         y, unit = rounded(self.y[:n]), 2.0**-103 if isinstance(self.y, DoubleDouble) else 2.0**-53

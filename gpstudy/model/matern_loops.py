@@ -2,17 +2,11 @@
 
 import numpy as np
 
+from gpstudy.model.polynomial_loops import polynomial
 from gpstudy.numerics.jit import compiled, inner
 from gpstudy.numerics.scalar_loops import Floats, Pair, add_product, fma, two_sum
 
-
-@inner
-def _polynomial(c: Floats, row: np.uint64, t: float) -> float:
-    """Degree ten, in even and odd halves that run side by side."""
-    u = t * t
-    even = fma(fma(fma(fma(c[row, 10], u, c[row, 8]), u, c[row, 6]), u, c[row, 4]), u, c[row, 2])
-    odd = fma(fma(fma(fma(c[row, 9], u, c[row, 7]), u, c[row, 5]), u, c[row, 3]), u, c[row, 1])
-    return c[row, 0] + fma(even, t, odd) * t
+_polynomial = inner(polynomial)
 
 
 @inner
@@ -69,7 +63,7 @@ def fill_gram(first: int, c_hi: Floats, c_lo: Floats, axes: Floats, hi: Floats, 
                     r_hi[j], r_lo[j] = two_sum(total[0], total[1])
             else:
                 for j in range(i):
-                    r_hi[j] = fma(here - x[j], here - x[j], r_hi[j])
+                    r_hi[j] += (here - x[j]) * (here - x[j])
         if not evaluate(first, c_hi, c_lo, r_hi, r_lo, hi[i, : i + 1], lo[i] if extended else r_lo):
             return False
     return True

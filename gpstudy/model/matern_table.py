@@ -9,18 +9,20 @@ pieces of one binade serve every binade and every ν, and a table costs one smal
 from __future__ import annotations
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from gpstudy.model.kernels import squared_distances
+from gpstudy.model.polynomial_loops import polynomial
 from gpstudy.numerics.arithmetic import FLOAT64, Arithmetic, Floats, Numbers, parts, rounded
 
 LARGEST_NU = 1024.0
 PIECES = 16  # per binade: the top four bits of the mantissa
 _DEPTH = 56  # binades in a table, unless closer points ask for more
-_FEW = 10_000  # up to this many float64 entries, NumPy serves and Numba is never loaded
+_numpy_allowance = 4 * 10**6  # float64 entries that NumPy evaluates in the time that Numba takes to load
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,12 @@ def _table(nu: float, lengthscale: float, arithmetic: Arithmetic, depth: int) ->
     return _Table(PIECES * (int(binades[0]) + 1023), np.concatenate([rows, np.zeros((1, rows.shape[1]))]))
 
 
+def _suits_numpy(entries: int, arithmetic: Arithmetic) -> bool:
+    """Small jobs never load Numba. Since the bits are the same, it does not matter when a process switches."""
+    loaded = "gpstudy.model.matern_loops" in sys.modules
+    return arithmetic == FLOAT64 and not loaded and entries <= _numpy_allowance // 32
+
+
 def tabulated(nu: float, lengthscale: float, squares: Numbers, arithmetic: Arithmetic) -> Numbers:
     """The kernel at squared distances."""
     flat = squares.reshape(-1)
@@ -99,11 +107,11 @@ def tabulated(nu: float, lengthscale: float, squares: Numbers, arithmetic: Arith
     lowest = piece.min(where=bits > 0, initial=1 << 15)
     while (table := _table(nu, lengthscale, arithmetic, depth)).first > lowest:
         depth *= 2
-    if arithmetic == FLOAT64 and len(flat) <= _FEW:
+    if _suits_numpy(len(flat), arithmetic):
+        global _numpy_allowance
+        _numpy_allowance -= len(flat)
         rows = table.coefficients.take(piece - table.first, axis=0, mode="clip")
-        tau, values = (bits & (2**48 - 1)) * 2.0**-47 - 1, rows[:, -1]
-        for k in range(rows.shape[1] - 2, -1, -1):
-            values = values * tau + rows[:, k]
+        values = polynomial(rows, slice(None), (bits & (2**48 - 1)) * 2.0**-47 - 1)
         return np.where(bits > 0, values, 1.0).reshape(squares.shape)
     from gpstudy.model import matern_loops
 
@@ -114,8 +122,10 @@ def tabulated(nu: float, lengthscale: float, squares: Numbers, arithmetic: Arith
 
 def tabulated_gram(nu: float, lengthscale: float, x: Floats, arithmetic: Arithmetic) -> Numbers:
     """The lower triangle of the kernel matrix, without a matrix of distances."""
-    if arithmetic == FLOAT64 and len(x) ** 2 <= _FEW // 2:
-        return tabulated(nu, lengthscale, squared_distances(x, x), arithmetic)
+    if _suits_numpy(len(x) * (len(x) + 1) // 2, arithmetic):
+        gram, lower = squared_distances(x, x), np.tri(len(x), dtype=bool)
+        gram[lower] = tabulated(nu, lengthscale, gram[lower], arithmetic)
+        return gram
     from gpstudy.model import matern_loops
 
     gram, depth, axes = arithmetic.zeros(len(x), len(x)), _DEPTH, np.array(x.T, order="C")

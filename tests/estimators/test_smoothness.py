@@ -142,7 +142,7 @@ def test_repeated_and_nearly_repeated_points():
     x, y = cusp()
     plain = estimate_smoothness(x, y, **FIXED)["nu"].item()
     assert estimate_smoothness(np.r_[x, x[3]], np.r_[y, y[3]], **FIXED)["nu"].item() == plain
-    with pytest.raises(ValueError, match="rows 3 and 40"):
+    with pytest.raises(ValueError, match="row 3 and row 40"):
         estimate_smoothness(np.r_[x, x[3]], np.r_[y, 9.0], **FIXED)
     # In the limit, a close pair observes a derivative, whatever the gap.
     close = [np.r_[x, x[3] + gap] for gap in (1e-7, 1e-12)]

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpstudy import Gaussian, Matern
+from gpstudy.model import matern_table
 from gpstudy.model.kernels import squared_distances
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, LADDER, rounded
 
@@ -102,3 +103,11 @@ def test_the_gaussian_kernel_is_the_limit_in_every_arithmetic():
     x = np.array([[0.0], [0.5]])
     for arithmetic in LADDER[:3]:
         assert rounded(Gaussian(0.5).gram(x, arithmetic))[1, 0] == pytest.approx(math.exp(-0.5), abs=2e-16)
+
+
+def test_numpy_and_numba_give_the_same_bits(monkeypatch):
+    x, kernel, found = np.random.default_rng(0).random((150, 3)) ** 9 * 30, Matern(1.37, 0.2), []
+    for numpy in (True, False):
+        monkeypatch.setattr(matern_table, "_suits_numpy", lambda *_, numpy=numpy: numpy)
+        found += [np.tril(kernel.gram(x)), np.tril(kernel.matrix(x, x))]
+    assert all(np.array_equal(matrix, found[0]) for matrix in found)

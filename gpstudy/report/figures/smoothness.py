@@ -93,8 +93,8 @@ def squeeze(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
 
 
 def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Estimates at the amplitude nearest 1 (lines; at most twelve replicates) with their tail envelope, from the infimum to the
-    supremum over all later n and all replicates (shaded), against the predicted bound (dashed)."""
+    """Estimates at the amplitude nearest 1 (lines; at most twelve replicates) with their tail envelope, from the
+    infimum to the supremum over all later n and all replicates (shaded), against the predicted bound (dashed)."""
 
     def draw(ax: Axes, t: Trajectories, row: Row, colour: str, label: str) -> None:
         least, most = (envelope[:, t.unit] for envelope in t.envelopes())
