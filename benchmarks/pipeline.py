@@ -23,7 +23,12 @@ MILLION = {
     "estimators": ["ml"],
     "bounds": [0.3, 2.0],
 }
-CUSP = {"truth": "self_similar", "design": "dyadic", "nu0": 0.75, "d": 2, "max_n": 1_046_529}
+CUSP = {"truth": "self_similar", "design": "dyadic", "nu0": 0.75}
+SCALING = {
+    "one function, d = 2, a million points": CUSP | {"d": 2, "max_n": 1_046_529},
+    "one function, d = 3, two million points": CUSP | {"d": 3, "max_n": 2_048_383},
+    "300,000 replicates": MILLION | {"replicates": 300_000},
+}
 
 
 def seconds(*words: object, cwd: Path = ROOT) -> float:
@@ -113,15 +118,17 @@ def million(folder: Path) -> list[dict]:
 
 
 def two_workers(folder: Path) -> list[dict]:
-    config, out = write_config(folder, cusp=CUSP), folder / "cusp"
-
-    def simulation(cores: int) -> float:
+    def simulation(config: Path, cores: int) -> float:
+        out = folder / "workers"
         shutil.rmtree(out, ignore_errors=True)
         return watch(BIN / "gpstudy", "run", config, "--outdir", out, "--cores", cores)["service"][0]
 
-    times = best_of(lambda: simulation(2), lambda: simulation(1), repeats=2)
-    note = "the simulation, with the cluster's start"
-    return [row("one function at a million points, two workers", *times, "one worker", "≥ 1.7", note)]
+    rows, note = [], "the simulation, with the cluster's start"
+    for case, experiment in SCALING.items():
+        config = write_config(folder, scaling=experiment)
+        times = simulation(config, 2), simulation(config, 1)
+        rows.append(row(f"two workers: {case}", *times, "one worker", "≥ 1.7", note))
+    return rows
 
 
 def run() -> list[dict]:
