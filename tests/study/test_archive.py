@@ -9,6 +9,8 @@ import xarray as xr
 import zarr
 from study.harness import TRUTH, flip, group
 
+FIRST_FORMAT = Path(__file__).parent / "archive-format-1.zip"
+
 from gpstudy.study.errors import StudyError
 from gpstudy.study.seal import check_zip, write_zip
 
@@ -128,3 +130,14 @@ def test_replay_shows_a_replicate_and_notices_a_wrong_cube(finished, cli, tmp_pa
     zarr.open_array(finished.outdir / "cube.zarr/paths/nu")[0, 1, 0, -1, 0, 4] += 1e-3
     assert "DIFFERS" in cli(*arguments, fails=True)
     assert "has 0 to 5" in cli(*arguments, "--replicate", 6, fails=True)
+
+
+def test_an_archive_of_the_first_format_still_opens(cli, tmp_path):
+    """The file is never regenerated: it stands for the archives that users have deposited."""
+    assert "intact" in cli("verify", FIRST_FORMAT)
+    cli("rebuild", FIRST_FORMAT, "--outdir", tmp_path / "new")
+    deposited = json.loads(members(FIRST_FORMAT)["verdicts.json"])
+    rebuilt = json.loads((tmp_path / "new/verdicts.json").read_text())
+    assert deposited
+    assert {verdict["claim"] for verdict in rebuilt} >= {verdict["claim"] for verdict in deposited}
+    assert group(tmp_path / "new", "paths").nu.sel(estimator="ml", d=1).notnull().any()
