@@ -9,10 +9,10 @@ import xarray as xr
 import zarr
 from study.harness import TRUTH, flip, group
 
-FIRST_FORMAT = Path(__file__).parent / "archive-format-1.zip"
-
 from gpstudy.study.errors import StudyError
 from gpstudy.study.seal import check_zip, write_zip
+
+FIRST_FORMAT = Path(__file__).parent / "archive-format-1.zip"
 
 
 @pytest.fixture
