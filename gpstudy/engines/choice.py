@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gpstudy.engines.base import Engine
+from gpstudy.engines.base import Engine, Whitening
 from gpstudy.engines.dense import Dense
 from gpstudy.engines.folded import Folded
 from gpstudy.engines.groups import Groups
 from gpstudy.engines.lattice import Lattice
 from gpstudy.model.data import Data
 from gpstudy.model.grid import Grid
+from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats
+from gpstudy.numerics.threads import threads_for
 
 EngineName = Literal["auto", "exact", "sparse"]
 
@@ -70,10 +73,14 @@ class Sample:
     grid: Grid | None = None
     _engines: dict[Method, Engine] = field(default_factory=dict, repr=False)
 
-    def engine(self, method: Method) -> Engine:
+    def whiten(
+        self, method: Method, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool
+    ) -> Iterator[Whitening]:
+        """As `Engine.whiten`."""
         if method not in self._engines:
             self._engines[method] = self._build(method)
-        return self._engines[method]
+        with threads_for(method.neighbours or sizes[-1]):
+            yield from self._engines[method].whiten(kernel, sizes, leave_one_out)
 
     def _build(self, method: Method) -> Engine:
         m = method.neighbours

@@ -82,5 +82,5 @@ def evaluate(
     sample: Sample, method: Method, kernel: Kernel, sizes: Sequence[int], cv: bool
 ) -> dict[int, Terms]:
     """The terms at each of the ascending sizes that the precision ladder reaches."""
-    whitenings = sample.engine(method).whiten(kernel, sizes, cv)
+    whitenings = sample.whiten(method, kernel, sizes, cv)
     return {w.n: terms_of(w, sample.data.rounding(w.n)) for w in whitenings}

@@ -15,6 +15,7 @@ from gpstudy.estimators.search import ROUNDING_SHARE
 from gpstudy.model.data import Stored
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Floats
+from gpstudy.numerics.threads import threads_for
 from gpstudy.status import Status, flag_attributes
 
 if TYPE_CHECKING:
@@ -91,7 +92,8 @@ def predict(
     method = choose(len(rows), d, None, engine)
     sparse = neighbours or neighbours_for(choose(len(rows), d, None, "sparse"), d)
     used = np.full(len(new), sparse if method.neighbours and sparse < len(rows) else 0)
-    found = condition(kernel, points[rows], data.rows, new, known.rows if known else None, int(used[0]))
+    with threads_for(used[0] or len(rows)):
+        found = condition(kernel, points[rows], data.rows, new, known.rows if known else None, int(used[0]))
     left = np.flatnonzero(found.bits == 0)
     if len(left) and engine == "auto" and not method.neighbours and sparse < len(rows):
         # A neighbourhood is small enough for the top of the precision ladder.

@@ -89,9 +89,7 @@ class Surface:
     def data_fits(self, nu: float, point: Point, sizes: list[int]) -> tuple[Floats, Floats]:
         """For another ν at the point's λ and mean: the data fit and noise gain by size, or NaN."""
         found = np.full((2, len(sizes)), np.nan)
-        for k, w in enumerate(
-            self.sample.engine(self.method).whiten(Matern(nu, point.lengthscale), sizes, False)
-        ):
+        for k, w in enumerate(self.sample.whiten(self.method, Matern(nu, point.lengthscale), sizes, False)):
             found[:, k] = _data_fit(w, point.mean), w.noise_gain
         return found[0], found[1]
 
@@ -102,9 +100,7 @@ class Surface:
         return abs(point.objective - self._objective(float(residuals @ residuals), 0.0)[0]) < 1e-3
 
     def _whiten(self, nu: float, lengthscale: float, leave_one_out: bool) -> Whitening | None:
-        return next(
-            self.sample.engine(self.method).whiten(Matern(nu, lengthscale), [self.n], leave_one_out), None
-        )
+        return next(self.sample.whiten(self.method, Matern(nu, lengthscale), [self.n], leave_one_out), None)
 
     def _objective(
         self, data_fit: float, log_det: float, variance: float | None = None

@@ -78,7 +78,7 @@ class Variance(Whitened):
         sizes = list(methods)
         for method, own in by_method(methods).items():
             for k, kernel in enumerate(kernels):
-                for whitening in sample.engine(method).whiten(kernel, own, True):
+                for whitening in sample.whiten(method, kernel, own, True):
                     least[sizes.index(whitening.n), k] = whitening.leave_one_out()[1].min()
         variance = self.kernel.scale**2
         arrays = {
