@@ -46,7 +46,7 @@ def in_process(quick: bool) -> Iterator[dict]:
 def whole_process(quick: bool) -> Iterator[dict]:
     """`gpstudy fit FILE --json` against `benchmarks/scipy_fit.py`, which also finds an interval.
 
-    Up to 70 points in float64 need no compiled code. Beyond that, loading Numba is a fixed cost of each
+    Small fits in float64 need no compiled code. Beyond that, loading Numba is a fixed cost of each
     process, and compiling is one of the first run after installation.
     """
     with TemporaryDirectory() as folder:

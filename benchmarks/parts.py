@@ -52,7 +52,7 @@ def _engine(engine: str, on_grid: bool, n: int, d: int) -> Work:
     x = cases.square(round(n ** (1 / d)), d).points() if on_grid else _design("kronecker", n, d)()
     prepared = prepare(x, np.cos(x.sum(axis=1)), engine=engine)
     method = prepared.methods[len(x)]
-    prepared.sample.engine(method)
+    evaluate(prepared.sample, method, _kernel(), [2], False)  # builds the engine
     return lambda: evaluate(prepared.sample, method, _kernel(), [len(x)], False)
 
 

@@ -57,7 +57,7 @@ def _gpboost_model(x: np.ndarray, neighbours: int) -> gpboost.GPModel:
 
 
 def gpboost_objective(x: np.ndarray, y: np.ndarray, lengthscale: float, neighbours: int = 0) -> Objective:
-    model = _gpboost_model(x, neighbours)
+    model, y = _gpboost_model(x, neighbours), np.ascontiguousarray(y)  # it ignores an array's strides
     return lambda nu: model.neg_log_likelihood(np.array([_NO_NUGGET, 1, lengthscale, nu]), y)
 
 

@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-ROOT = Path(__file__).parent.parent
+from benchmarks.timing import ROOT, row
+
 BIN = Path(sys.executable).parent
 MILLION = {
     "truth": "sample_path",
@@ -41,14 +42,6 @@ def best_of(first: Callable[[], float], second: Callable[[], float], repeats: in
     """In turns, so that both meet the same load."""
     pairs = [(first(), second()) for _ in range(repeats)]
     return min(a for a, _ in pairs), min(b for _, b in pairs)
-
-
-def row(
-    case: str, ours: float, peer: float | None = None, peer_name: str = "", target: str = "", note: str = ""
-) -> dict:
-    """`ratio` is the peer's time over ours, so more is better."""
-    ratio = peer and peer / ours
-    return dict(case=case, ours=ours, peer=peer, peer_name=peer_name, ratio=ratio, target=target, note=note)
 
 
 def write_config(folder: Path, **experiments: dict) -> Path:
@@ -134,8 +127,3 @@ def two_workers(folder: Path) -> list[dict]:
 def run() -> list[dict]:
     with TemporaryDirectory() as folder:
         return [line for part in (start_up, million, two_workers) for line in part(Path(folder))]
-
-
-if __name__ == "__main__":
-    for line in run():
-        print(json.dumps(line, ensure_ascii=False))

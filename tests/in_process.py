@@ -21,6 +21,7 @@ def simulate(seed=1, **settings):
         data[name] = (joined if "d" in variable.dims else parts[0][name]).transpose(*variable.dims)
     return data.assign_attrs(
         measure=experiment.measure,
+        seed=seed,
         settings=json.dumps(experiment.model_dump(mode="json")),
         facts=json.dumps(experiment.facts()),
     )

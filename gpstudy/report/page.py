@@ -20,7 +20,7 @@ from gpstudy.claims import CLAIMS
 from gpstudy.claims.base import Claim, Results
 from gpstudy.report import tables
 from gpstudy.report.figures import FIGURES
-from gpstudy.report.figures.base import Row
+from gpstudy.report.figures.base import Row, settle_empty_axes
 
 _STYLE = {
     "font.size": 9,
@@ -53,6 +53,7 @@ def _section(claim: Claim, experiments: Mapping[str, Results], rows: Sequence[Ro
     drawing, svg = FIGURES[claim.id], io.BytesIO()
     with matplotlib.style.context(["default", _STYLE]):
         figure = drawing({row["experiment"]: experiments[row["experiment"]] for row in rows}, rows)
+        settle_empty_axes(figure)
         figure.savefig(folder / f"{claim.id}.pdf", metadata={"CreationDate": None})
         figure.set_layout_engine("none")
         figure.savefig(svg, format="svg", metadata={"Date": None})

@@ -42,3 +42,12 @@ def titled_panels(rows: Sequence[Row]) -> tuple[Figure, list[tuple[Axes, list[Ro
     for ax, (row, *_) in zip(axes, groups, strict=True):
         ax.set_title(row["experiment"] + (f", d = {row['d']}" if row["d"] else ""), parse_math=False)
     return figure, list(zip(axes, groups, strict=True))
+
+
+def settle_empty_axes(figure: Figure) -> None:
+    """A logarithmic axis cannot be drawn without a positive value, and a very small study may give it none."""
+    for ax in figure.axes:
+        if ax.get_xscale() == "log" and not 0 < ax.dataLim.minposx <= ax.dataLim.x1 < math.inf:
+            ax.set_xlim(1, 10)
+        if ax.get_yscale() == "log" and not 0 < ax.dataLim.minposy <= ax.dataLim.y1 < math.inf:
+            ax.set_ylim(1, 10)

@@ -137,7 +137,7 @@ def errors(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
         found = accuracy(t, row["predicted"])
         rmse, error = found["rmse"][:, t.unit], np.nan_to_num(found["rmse_mcse"][:, t.unit])
         ax.errorbar(t.n, rmse, 2 * error, color=colour, marker=".", linewidth=1, label=label)
-        ax.set(yscale="log" if (rmse > 0).any() else "linear", ylabel="RMSE")
+        ax.set(yscale="log", ylabel="RMSE")
 
     return _by_panel(experiments, rows, draw)[0]
 
