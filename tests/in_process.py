@@ -19,6 +19,7 @@ def simulate(seed=1, **settings):
         arrays = [part[name].expand_dims(d=[d]) for part, d in zip(parts, experiment.d, strict=True)]
         joined = xr.concat(arrays, "d", join="outer", fill_value=variable.absent)
         data[name] = (joined if "d" in variable.dims else parts[0][name]).transpose(*variable.dims)
+        data[name].attrs.update(variable.attrs)
     return data.assign_attrs(
         measure=experiment.measure,
         seed=seed,
