@@ -11,7 +11,7 @@ import numpy as np
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.numerics.interpolation import Interpolants
 
-_WINDOW = 4
+_WINDOW = 3
 _WOBBLE = (
     0.5  # the usual scatter of the logarithm of the data fit per point, for a singularity placed at random
 )
@@ -33,11 +33,14 @@ def fit_per_point(data_fit: Floats, n: np.ndarray, cumulative: bool = True) -> F
 
 
 def last_root(nu: Floats, values: Floats) -> Floats:
-    """Where values (node, …) last rise through zero, by cubic interpolation in ν. NaN where they never do."""
+    """Where values (node, …) last rise through zero, by quadratic interpolation in ν. NaN where they never do.
+
+    The third node is the one above, where there is one: far below the root, a function's smooth part takes over.
+    """
     flat = values.reshape(len(nu), values[0].size)
     columns, rising = np.arange(flat.shape[1]), (flat[:-1] <= 0) & (flat[1:] > 0)
     below = len(nu) - 2 - rising[::-1].argmax(axis=0)
-    distance = np.where(np.isnan(flat), np.inf, abs(np.arange(len(nu))[:, None] - below - 0.4))
+    distance = np.where(np.isnan(flat), np.inf, abs(np.arange(len(nu))[:, None] - below - 0.9))
     window = np.argsort(distance, axis=0)[:_WINDOW]
     known = flat[window, columns]
     curves = Interpolants.through(np.where(np.isnan(known), np.nan, nu[window]), known[:, None])
@@ -62,7 +65,7 @@ def growth_exponents(
 
 
 def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
-    """The last of a sequence of exponents with a bound on its error, if the sequence converges geometrically."""
+    """The last of a sequence of exponents with a bound on its error: the geometric series of its steps, or their sum."""
     steps = np.diff(exponents)[-_STEADY_STEPS:]
     steps = steps[np.flatnonzero(np.isnan(steps)).max(initial=-1) + 1 :]
     if len(steps) < 2 or (len(steps) < 3 and abs(steps).max() > _SETTLED):
@@ -70,9 +73,10 @@ def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
     moving = abs(steps[1:]) > _SETTLED
     ratios = (steps[1:] / np.where(steps[:-1] == 0, _SETTLED, steps[:-1]))[moving]
     if ((ratios < 0) | (ratios > _SLOWEST)).any():
-        return None
+        return float(exponents[-1]), float(abs(steps).sum() + _SETTLED)
+    # In the end the error halves with the mesh, and then equals the last step.
     ratio = ratios[-1] if moving[-1] else 0.0
-    return float(exponents[-1]), float(1.5 * abs(steps[-1]) * max(1, ratio / (1 - ratio)) + _SETTLED)
+    return float(exponents[-1]), float(abs(steps[-1]) * max(1.5, ratio / (1 - ratio)) + _SETTLED)
 
 
 def fitted_exponent(nu: Floats, n: np.ndarray, level: Floats) -> tuple[float, Floats, float]:
