@@ -105,7 +105,9 @@ class Groups:
         ]
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
-        ends, series = list(sizes), self.data.series
+        # Sums are split at every power of two, so that their rounding does not depend on the sizes asked for.
+        last, series = max(sizes[-1], len(self.groups[0].points)), self.data.series
+        ends = sorted({*sizes, last, *(2**k for k in range(last.bit_length()))})
         z, deviations, gains = np.zeros((ends[-1], series)), np.ones(ends[-1]), np.zeros(ends[-1])
         bits = np.zeros(ends[-1], np.int16)
         # For leave-one-out: what the rows between two sizes add to Wᵀz and, in a last column, to the diagonal of WᵀW.
@@ -131,6 +133,8 @@ class Groups:
         for k, n in enumerate(ends):
             if k and leave_one_out:
                 added[k][: ends[k - 1]] += added[k - 1]
+            if n not in sizes:
+                continue
             yield Whitening(
                 n,
                 sum_of_squares(z[:n]),

@@ -65,7 +65,7 @@ def growth_exponents(
 
 
 def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
-    """The last of a sequence of exponents with a bound on its error: the geometric series of its steps, or their sum."""
+    """The last of a sequence of exponents, with a bound on its error from its last steps."""
     steps = np.diff(exponents)[-_STEADY_STEPS:]
     steps = steps[np.flatnonzero(np.isnan(steps)).max(initial=-1) + 1 :]
     if len(steps) < 2 or (len(steps) < 3 and abs(steps).max() > _SETTLED):
