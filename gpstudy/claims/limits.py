@@ -15,6 +15,8 @@ from gpstudy.numerics.arithmetic import Floats
 _ENOUGH_REPLICATES = 8  # for their spread to give a standard error
 _COARSEST_SIDE = 24  # points along an axis, below which the smooth part of a function hides its singularities
 _SLOWEST_APPROACH = 3.0
+# The least scatter of the logarithm of the data fit per point: for any singularity, and for one whose pattern repeats.
+_WOBBLE, _ALIGNED_WOBBLE = 0.5, 0.03
 _LOG_DET_SLACK = 0.1
 _TOO_SHORT = "too few sizes are in the asymptotic range: raise max_n"
 
@@ -52,7 +54,8 @@ def growth(t: Trajectories) -> tuple[Measurement | None, int]:
 
     # The exponent wobbles with the distance from a singularity to the nearest point, so fit several levels.
     window, level = max(2, min(usable - 1, 2 * count // 3)), fit_per_point(fit, n, cumulative)
-    value, each, scatter = fitted_exponent(nu, n[-window:], level[-window:])
+    wobble = _ALIGNED_WOBBLE if t.aligned and window > 2 else _WOBBLE
+    value, each, scatter = fitted_exponent(nu, n[-window:], level[-window:], wobble)
     drift = abs(value - fitted_exponent(nu, n[-window - 1 : -1], level[-window - 1 : -1])[0])
     if replicates >= _ENOUGH_REPLICATES and each.std() > 1e-6:  # copies of one function count as one
         measured = Measurement(value, drift, drift, each.std(ddof=1) / replicates**0.5, replicates - 1)

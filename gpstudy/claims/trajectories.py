@@ -25,6 +25,7 @@ class Trajectories:
     d: int
     family: str  # whose terms the estimator uses
     period: int  # after how many sizes the points around a singularity may repeat their pattern; 0 for never
+    aligned: bool = False  # whether that pattern is known to repeat
 
     @cached_property
     def n(self) -> Ints:
@@ -75,7 +76,8 @@ def trajectories(results: Results, estimator: str, nu0: float, d: int) -> Trajec
     data = results.data.sel(estimator=estimator, nu0=nu0, d=d)
     family = results.facts["terms"][estimator]
     data = data.isel(n=np.flatnonzero(data["neighbours"].values >= 0)).sel(family=family)
-    return Trajectories(data, d, family, results.facts["period"][str(d)])
+    period = results.facts["period"][str(d)]
+    return Trajectories(data, d, family, period, period > 0 and "python" not in results.settings["truth"])
 
 
 def each_trajectories(results: Results) -> Iterator[tuple[str, float, Trajectories]]:

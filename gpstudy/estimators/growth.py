@@ -12,9 +12,6 @@ from gpstudy.numerics.arithmetic import Floats
 from gpstudy.numerics.interpolation import Interpolants
 
 _WINDOW = 3
-_WOBBLE = (
-    0.5  # the usual scatter of the logarithm of the data fit per point, for a singularity placed at random
-)
 _STEADY_STEPS = 3
 _SETTLED = 1e-3  # a step below the error of interpolating in ν
 _SLOWEST = 0.7  # ratio of successive steps that still counts as geometric convergence
@@ -79,12 +76,14 @@ def steady_exponent(exponents: Floats) -> tuple[float, float] | None:
     return float(exponents[-1]), float(abs(steps[-1]) * max(1.5, ratio / (1 - ratio)) + _SETTLED)
 
 
-def fitted_exponent(nu: Floats, n: np.ndarray, level: Floats) -> tuple[float, Floats, float]:
+def fitted_exponent(
+    nu: Floats, n: np.ndarray, level: Floats, wobble: float = 0.0
+) -> tuple[float, Floats, float]:
     """Where the least-squares slope of `fit_per_point` (size, node, series) against log n vanishes on average.
 
     Also returns each series' own exponent, to first order, and the standard error of one such exponent that the
     scatter about the lines implies. A singularity near a point of the design can mimic a straight line for
-    several levels, so the scatter is never taken to be below its usual size.
+    several levels, so the scatter is never taken to be below `wobble`.
     """
     t = np.log(n) - np.log(n).mean()
     slope = np.tensordot(t, level, 1) / (t @ t)
@@ -95,5 +94,5 @@ def fitted_exponent(nu: Floats, n: np.ndarray, level: Floats) -> tuple[float, Fl
     steepness = (slope[upper] - slope[upper - 1]).mean() / width
     shifts = weights @ slope[pair] / steepness
     scatter = ((level - level.mean(axis=0) - np.multiply.outer(t, slope)) ** 2).sum(axis=0)
-    spread = np.maximum(np.sqrt(weights @ scatter[pair].mean(axis=1) / max(len(n) - 2, 1)), _WOBBLE)
+    spread = np.maximum(np.sqrt(weights @ scatter[pair].mean(axis=1) / max(len(n) - 2, 1)), wobble)
     return root, root + shifts.mean() - shifts, float(spread / np.sqrt(t @ t) / steepness)

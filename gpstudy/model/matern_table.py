@@ -21,7 +21,7 @@ from gpstudy.numerics.arithmetic import FLOAT64, Arithmetic, Floats, Numbers, pa
 
 LARGEST_NU = 1024.0
 PIECES = 16  # per binade: the top four bits of the mantissa
-_DEPTH = 56  # binades in a table, unless closer points ask for more
+_DEPTH = 40  # binades in a table, unless closer points ask for more
 _numpy_allowance = 4 * 10**6  # float64 entries that NumPy evaluates in the time that Numba takes to load
 
 
@@ -37,7 +37,7 @@ def _cutoff(arithmetic: Arithmetic) -> float:
 
 def _steps_per_binade(nu: float, arithmetic: Arithmetic) -> int:
     """The trapezoid rule's error is |Γ(ν + iy)|/Γ(ν) with y = 2π/step; Stirling's formula estimates it."""
-    for steps in (4, 5, 6, 8, 12, 16, 24, 32, 48):
+    for steps in (3, 4, 5, 6, 8, 12, 16, 24, 32, 48):
         y = 2 * math.pi * steps / math.log(2)
         error = (nu - 0.5) * math.log(math.hypot(nu, y)) - y * math.atan2(y, nu) - nu + 0.92 - math.lgamma(nu)
         if error < 3 - _cutoff(arithmetic):
