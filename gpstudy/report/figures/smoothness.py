@@ -12,35 +12,30 @@ from gpstudy.claims.base import Results
 from gpstudy.claims.summary import accuracy
 from gpstudy.claims.trajectories import Trajectories, trajectories
 from gpstudy.estimators.growth import fit_per_point, last_root
-from gpstudy.report.figures.base import COLOURS, PREDICTED, Drawing, Row, panels
+from gpstudy.report.figures.base import COLOURS, PREDICTED, Drawing, Row, by_panel, colour, panels
 
 _MOST_PATHS = 12
 _NU = r"$\hat\nu$"
 
 
-def _colour(k: int) -> str:
-    return COLOURS[k % len(COLOURS)]
-
-
-def _by_panel(
+def _draw_panels(
     experiments: Mapping[str, Results],
     rows: Sequence[Row],
     draw: Callable[[Axes, Trajectories, Row, str, str], None],
-) -> tuple[Figure, list[Axes]]:
+) -> Figure:
     """A panel for each experiment and d, and a colour for each ν₀ and estimator."""
-    rows = [row for row in rows if row["verdict"] != "not_applicable"] or rows
-    keys = sorted({(row["experiment"], row["d"]) for row in rows})
-    figure, axes = panels(len(keys))
-    for ax, (name, d) in zip(axes, keys, strict=True):
-        own = [row for row in rows if (row["experiment"], row["d"]) == (name, d)]
+    groups = by_panel([row for row in rows if row["verdict"] != "not_applicable"] or rows)
+    figure, axes = panels(len(groups))
+    for ax, own in zip(axes, groups, strict=True):
+        name, d = own[0]["experiment"], own[0]["d"]
         several = len({row["estimator"] for row in own}) > 1
         for k, row in enumerate(own):
             label = f"ν₀ = {row['nu0']:g}" + (f", {row['estimator']}" if several else "")
-            draw(ax, trajectories(experiments[name], row["estimator"], row["nu0"], d), row, _colour(k), label)
+            draw(ax, trajectories(experiments[name], row["estimator"], row["nu0"], d), row, colour(k), label)
         ax.set_title(f"{name}, d = {d}", parse_math=False)
         ax.set(xscale="log", xlabel="n")
         ax.legend(fontsize="small", edgecolor="none")
-    return figure, axes
+    return figure
 
 
 def _frame(ax: Axes, predicted: float, below: float, above: float) -> None:
@@ -70,9 +65,9 @@ def squeeze(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
         first = min(int(np.searchsorted(t.n, 100)), max(len(t.n) - 3, 0))
         nu = np.where(t.ok.all(axis=2), t.nu.mean(axis=2), np.nan)[first:]
         for k, amplitude in enumerate(t.amplitudes):
-            colour = COLOURS[int(nu[-1, k] < limit)]
+            side = COLOURS[int(nu[-1, k] < limit)]
             style = {"linewidth": 2.2, "label": "amplitude 1"} if amplitude == 1 else {"linewidth": 0.9}
-            ax.plot(1 / np.log(t.n[first:]), nu[:, k], ".-", color=colour, markersize=3, **style)
+            ax.plot(1 / np.log(t.n[first:]), nu[:, k], ".-", color=side, markersize=3, **style)
         ax.axhline(limit, **PREDICTED, label="ν₀ + d/2")
         if row["interval"]:
             ax.plot(
@@ -96,50 +91,50 @@ def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure
     """Estimates at the amplitude nearest 1 (lines; at most twelve replicates) with their tail envelope, from the
     infimum to the supremum over all later n and all replicates (shaded), against the predicted bound (dashed)."""
 
-    def draw(ax: Axes, t: Trajectories, row: Row, colour: str, label: str) -> None:
+    def draw(ax: Axes, t: Trajectories, row: Row, hue: str, label: str) -> None:
         least, most = (envelope[:, t.unit] for envelope in t.envelopes())
         ax.fill_between(
-            t.n, np.fmin.reduce(least, 1), np.fmax.reduce(most, 1), color=colour, alpha=0.15, linewidth=0
+            t.n, np.fmin.reduce(least, 1), np.fmax.reduce(most, 1), color=hue, alpha=0.15, linewidth=0
         )
         lines = ax.plot(
-            t.n, t.nu[:, t.unit, :_MOST_PATHS], color=colour, linewidth=1.4 if t.nu.shape[2] == 1 else 0.5
+            t.n, t.nu[:, t.unit, :_MOST_PATHS], color=hue, linewidth=1.4 if t.nu.shape[2] == 1 else 0.5
         )
         lines[0].set_label(label)
-        ax.axhline(row["predicted"], **PREDICTED).set_color(colour)
+        ax.axhline(row["predicted"], **PREDICTED).set_color(hue)
         _frame(ax, row["predicted"], 0.5, np.fmax(np.fmax.reduce(most[t.tail]) - row["predicted"], 0) + 0.6)
         ax.set_ylabel(_NU)
 
-    return _by_panel(experiments, rows, draw)[0]
+    return _draw_panels(experiments, rows, draw)
 
 
 def exponents(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
     """The growth exponent over each halving of the mesh, pooled over replicates, the measured limit with its interval
     (bar), and the prediction (dashed)."""
 
-    def draw(ax: Axes, t: Trajectories, row: Row, colour: str, label: str) -> None:
+    def draw(ax: Axes, t: Trajectories, row: Row, hue: str, label: str) -> None:
         level = fit_per_point(t.data["data_fit"].values, t.n, t.family == "ml").mean(axis=2)
         span = 1 if len(t.n) < 2 or t.n[1] > 2 * t.n[0] else t.d  # sizes in which the mesh halves
         found = last_root(t.data["nu_node"].values, (level[span:] - level[:-span]).T)
-        ax.plot(t.n[span:], found, ".-", color=colour, label=label)
+        ax.plot(t.n[span:], found, ".-", color=hue, label=label)
         if row["interval"]:
-            ax.plot([2 * t.n[-1]] * 2, row["interval"], "_-", color=colour, linewidth=2)
-        ax.axhline(row["predicted"], **PREDICTED).set_color(colour)
+            ax.plot([2 * t.n[-1]] * 2, row["interval"], "_-", color=hue, linewidth=2)
+        ax.axhline(row["predicted"], **PREDICTED).set_color(hue)
         _frame(ax, row["predicted"], 0.4, 0.8)
         ax.set_ylabel("growth exponent")
 
-    return _by_panel(experiments, rows, draw)[0]
+    return _draw_panels(experiments, rows, draw)
 
 
 def errors(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
     """The root mean square error of the estimates about ν₀, with two Monte Carlo standard errors."""
 
-    def draw(ax: Axes, t: Trajectories, row: Row, colour: str, label: str) -> None:
+    def draw(ax: Axes, t: Trajectories, row: Row, hue: str, label: str) -> None:
         found = accuracy(t, row["predicted"])
         rmse, error = found["rmse"][:, t.unit], np.nan_to_num(found["rmse_mcse"][:, t.unit])
-        ax.errorbar(t.n, rmse, 2 * error, color=colour, marker=".", linewidth=1, label=label)
+        ax.errorbar(t.n, rmse, 2 * error, color=hue, marker=".", linewidth=1, label=label)
         ax.set(yscale="log", ylabel="RMSE")
 
-    return _by_panel(experiments, rows, draw)[0]
+    return _draw_panels(experiments, rows, draw)
 
 
 FIGURES: dict[str, Drawing] = {
