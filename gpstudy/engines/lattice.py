@@ -23,7 +23,9 @@ class Buffer:
         # Kernels that need more than float64 are smooth enough to screen them off.
         self.choices = [Level(grid, m, far) for far in ([True, False] if len(grid.shape) == 1 else [False])]
         self.grid, self.length = grid, self.choices[0].length
-        self.slots = self.choices[0].slots(grid.indices())
+        self.slots = np.concatenate(
+            [self.choices[0].slots(np.ix_(*axes)).ravel() for axes in grid.products()]
+        )
 
     def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:
         return next(filter(None, (level.rows(kernel, cheapest) for level in self.choices)), None)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -91,19 +92,20 @@ class Level:
             self.pairs.append(Distances.among((stencil[:, None] - stencil).T, grid.spacing))
             self.parts.append([np.flatnonzero(np.all(mask, axis=0)) for mask in itertools.product(*masks)])
             origin = np.array([axis[0] for axis in axes])
-            shift = self.slots(origin + stencil) - self.slots(origin[None])
+            shift = self.slots((origin + stencil).T) - self.slots(origin)
             shifts += [shift[part] for part in self.parts[-1]]
         self.runs = np.concatenate(runs)  # (first slot, length, stencil), in sequence order
         self.shifts = np.concatenate(shifts)
         self.starts = np.cumsum([0, *map(len, shifts)])
         self.counts = np.bincount(self.runs[:, 2], self.runs[:, 1], len(shifts))
 
-    def slots(self, indices: np.ndarray) -> Ints:
-        """Where grid indices of shape (n, d) lie in the buffer."""
-        block, slot = np.zeros(len(indices), np.int64), np.zeros(len(indices), np.int64)
-        for i, n in zip(indices.T, self.block, strict=True):
-            block, slot = 2 * block + (i & 1), slot * n + ((i - 1) >> 1)
-        return block * math.prod(self.block) + slot
+    def slots(self, indices: Iterable[Ints]) -> Ints:
+        """Where points lie in the buffer, given their grid indices along each axis. These may broadcast."""
+        slot, step, parity_step = np.zeros((), np.int64), math.prod(self.block), self.length
+        for i, n in zip(indices, self.block, strict=True):
+            step, parity_step = step // n, parity_step // 2
+            slot = slot + ((i & 1) * parity_step + ((i - 1) >> 1) * step)
+        return slot
 
     def _runs(self, axes: list[Ints], kinds: tuple[Ints, ...], first_stencil: int) -> Ints:
         """Stretches of the last axis along which the stencil stays the same."""
@@ -113,7 +115,7 @@ class Level:
         stencil = np.ravel_multi_index(
             [k[a] for k, a in zip(kinds, at, strict=True)], [k.max() + 1 for k in kinds]
         )
-        first = self.slots(np.stack([axis[a] for axis, a in zip(axes, at, strict=True)], axis=1))
+        first = self.slots(axis[a] for axis, a in zip(axes, at, strict=True))
         return np.stack([first, lengths, stencil + first_stencil], axis=1)
 
     def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,21 +36,25 @@ class Grid:
     def level(self, size: int) -> Grid:
         return next(level for level in self.levels() if level.size == size)
 
-    def indices(self) -> NDArray[np.int32]:
-        """All points in sequence order: by level, then by parity class, then row by row."""
-        d, levels = len(self.shape), self.levels()
-        classes = parity_classes(d)
-        indices, done = np.empty((self.size, d), np.int32), 0
+    def products(self) -> Iterator[list[NDArray[np.int64]]]:
+        """The sequence, as Cartesian products of indices along each axis: by level, then by parity class."""
+        classes, levels = parity_classes(len(self.shape)), self.levels()
         for k, level in enumerate(levels):
             for odd in classes[1:] if k else classes:
-                axes = [
+                yield [
                     np.arange(2 - o, n + 1, 2) << (len(levels) - 1 - k)
                     for o, n in zip(odd, level.shape, strict=True)
                 ]
-                count = math.prod(map(len, axes))
-                for j, mesh in enumerate(np.meshgrid(*axes, indexing="ij", copy=False)):
-                    indices[done : done + count, j] = mesh.ravel()
-                done += count
+
+    def indices(self) -> NDArray[np.int32]:
+        """All points in sequence order. Each product goes row by row."""
+        indices, done = np.empty((self.size, len(self.shape)), np.int32), 0
+        for axes in self.products():
+            count = math.prod(map(len, axes))
+            product = indices[done : done + count].reshape(*map(len, axes), len(axes))
+            for j, axis in enumerate(np.ix_(*axes)):
+                product[..., j] = axis
+            done += count
         return indices
 
     def points(self) -> NDArray[np.float64]:

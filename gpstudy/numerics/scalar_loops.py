@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 
 LOG_2 = (0.6931471805599453, 2.3190468138462996e-17)
 TWO_PI = (6.283185307179586, 2.4492935982947064e-16)
+_PIECE = 512  # elements that stay in the first-level cache
 
 
 @intrinsic
@@ -82,27 +83,40 @@ def sqrt(a: Pair) -> Pair:
 
 
 @compiled
-def _exp(a: Pair) -> Pair:
-    if not -746.0 < a[0] < 709.0:
-        return math.exp(a[0]), 0.0
-    k = np.rint(a[0] / LOG_2[0])
-    r = multiply(subtract(a, multiply((k, 0.0), LOG_2)), (2.0**-6, 0.0))
-    e = (0.0, 0.0)  # exp(r) − 1, by Horner's rule
-    for j in range(11, 0, -1):
-        e = multiply(divide(r, (float(j), 0.0)), add((1.0, 0.0), e))
+def _exp(a_hi: Floats, a_lo: Floats, hi: Floats, lo: Floats) -> None:
+    """Each step is taken for all elements before the next, since for one element it waits on the last."""
+    k, r_hi, r_lo = np.empty(len(hi)), np.empty(len(hi)), np.empty(len(hi))
+    for i in range(len(hi)):
+        k[i], hi[i], lo[i] = np.rint(a_hi[i] / LOG_2[0]), 0.0, 0.0
+        rest = subtract((a_hi[i], a_lo[i]), multiply((k[i], 0.0), LOG_2))
+        r_hi[i], r_lo[i] = multiply(rest, (2.0**-6, 0.0))
+    for j in range(11, 0, -1):  # exp(r) − 1, by Horner's rule
+        for i in range(len(hi)):
+            hi[i], lo[i] = multiply(
+                divide((r_hi[i], r_lo[i]), (float(j), 0.0)), add((1.0, 0.0), (hi[i], lo[i]))
+            )
     for _ in range(6):
-        e = multiply(e, add((2.0, 0.0), e))
-    e = add((1.0, 0.0), e)
-    return math.ldexp(e[0], int(k)), math.ldexp(e[1], int(k))
+        for i in range(len(hi)):
+            hi[i], lo[i] = multiply((hi[i], lo[i]), add((2.0, 0.0), (hi[i], lo[i])))
+    for i in range(len(hi)):
+        if -746.0 < a_hi[i] < 709.0:
+            e = add((1.0, 0.0), (hi[i], lo[i]))
+            hi[i], lo[i] = math.ldexp(e[0], int(k[i])), math.ldexp(e[1], int(k[i]))
+        else:
+            hi[i], lo[i] = math.exp(a_hi[i]), 0.0
 
 
 @inner
-def _log(a: Pair) -> Pair:
-    y = math.log(a[0])
-    if not math.isfinite(y):
-        return y, 0.0
-    e = subtract(divide(a, _exp((y, 0.0))), (1.0, 0.0))
-    return add((y, 0.0), subtract(e, (0.5 * e[0] * e[0], 0.0)))
+def _log(a_hi: Floats, a_lo: Floats, hi: Floats, lo: Floats) -> None:
+    """A Newton step from the float64 logarithm."""
+    y, zero = np.empty(len(hi)), np.empty(len(hi))
+    for i in range(len(hi)):
+        y[i], zero[i] = math.log(a_hi[i]), 0.0
+    _exp(y, zero, hi, lo)
+    for i in range(len(hi)):
+        e = subtract(divide((a_hi[i], a_lo[i]), (hi[i], lo[i])), (1.0, 0.0))
+        better = add((y[i], 0.0), subtract(e, (0.5 * e[0] * e[0], 0.0)))
+        hi[i], lo[i] = better if math.isfinite(y[i]) else (y[i], 0.0)
 
 
 @inner
@@ -137,15 +151,19 @@ def binary(name: int, a_hi: Floats, a_lo: Floats, b_hi: Floats, b_lo: Floats, hi
 @compiled
 def unary(name: int, a_hi: Floats, a_lo: Floats, hi: Floats, lo: Floats) -> None:
     """Square root, exp, log, cos or running sum, for `name` 0 to 4."""
+    if name in (1, 2):
+        for i in range(0, len(hi), _PIECE):
+            piece = a_hi[i : i + _PIECE], a_lo[i : i + _PIECE], hi[i : i + _PIECE], lo[i : i + _PIECE]
+            if name == 1:
+                _exp(*piece)
+            else:
+                _log(*piece)
+        return
     last = (0.0, 0.0)
     for i in range(len(hi)):
         a = (a_hi[i], a_lo[i])
         if name == 0:
             last = sqrt(a)
-        elif name == 1:
-            last = _exp(a)
-        elif name == 2:
-            last = _log(a)
         elif name == 3:
             last = _cos(a)
         else:
