@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -11,7 +12,7 @@ from gpstudy.numerics.arithmetic import Arb, Arithmetic, Floats, Numbers, rounde
 from gpstudy.numerics.double_double import DoubleDouble
 
 Function = Callable[[Floats, Arithmetic], Numbers]  # points (n, d) → values (n,)
-_CHUNK = 2**15
+_FIRST_CHUNK, _CHUNK = 2**6, 2**15
 
 
 class Data(ABC):
@@ -65,12 +66,16 @@ class Evaluated(Data):
     def values(self, n: int, arithmetic: Arithmetic) -> Numbers:
         known = self._known[arithmetic] if arithmetic in self._known else arithmetic.zeros(0, self.series)
         if len(known) < n:
-            y = arithmetic.zeros(n, self.series)
+            # A function's rounding may depend on the points that it gets together, so those are always the same.
+            ends = [len(known)]
+            while ends[-1] < min(n, len(self.x)):
+                ends.append(min(ends[-1] + min(max(ends[-1], _FIRST_CHUNK), _CHUNK), len(self.x)))
+            y = arithmetic.zeros(ends[-1], self.series)
             y[: len(known)] = known
             with arithmetic.working():
                 for s, function in enumerate(self.functions):
-                    for i in range(len(known), n, _CHUNK):
-                        y[i : i + _CHUNK, s] = function(self.x[i : min(n, i + _CHUNK)], arithmetic)
+                    for start, end in itertools.pairwise(ends):
+                        y[start:end, s] = function(self.x[start:end], arithmetic)
             known = self._known[arithmetic] = y
         return known[:n]
 
