@@ -11,7 +11,7 @@ def _task(settings: dict, full: bool = False, search: bool = True) -> tuple[floa
     """CPU time, peak memory in GB, and what came of it."""
     # Imported here to keep the parent small, since a child's peak memory starts from its parent's.
     from gpstudy.estimators.objectives import evaluate
-    from gpstudy.measures.base import Pool, Task
+    from gpstudy.measures.base import Task
     from gpstudy.measures.smoothness import Smoothness
     from gpstudy.status import Status
 
@@ -20,7 +20,7 @@ def _task(settings: dict, full: bool = False, search: bool = True) -> tuple[floa
 
     def work() -> str:
         if search:
-            status = experiment.compute(task, Pool())["status"].isel(n=-1)
+            status = experiment.dataset(task)["status"].isel(n=-1)
             return f"{float((status == Status.ok).mean()):.0%} ok"
         n, method = list(experiment.methods(d).items())[-1]
         terms = evaluate(experiment.observe(task), method, experiment.kernel_at(1.75), [n], True)

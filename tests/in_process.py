@@ -5,7 +5,7 @@ import json
 import xarray as xr
 
 from gpstudy.claims import judge
-from gpstudy.measures.base import Pool, Task
+from gpstudy.measures.base import Task
 from gpstudy.study.config import parse_study
 
 
@@ -13,7 +13,7 @@ def simulate(seed=1, **settings):
     """One experiment's group of the cube."""
     experiment = parse_study({"seed": seed, "experiments": {"it": settings}}).experiments["it"]
     replicates = range(experiment.replicates)
-    parts = [experiment.compute(Task(seed, d, experiment.nu0, replicates), Pool()) for d in experiment.d]
+    parts = [experiment.dataset(Task(seed, d, experiment.nu0, replicates)) for d in experiment.d]
     data = xr.Dataset(coords={"d": list(experiment.d), "nu0": list(experiment.nu0), "replicate": replicates})
     for name, variable in experiment.variables.items():
         arrays = [part[name].expand_dims(d=[d]) for part, d in zip(parts, experiment.d, strict=True)]

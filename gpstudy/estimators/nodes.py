@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,9 @@ STRIDE = 256  # nodes per step of the scan
 _LONGEST_STEP = 0.36  # in the logarithm of the parameter
 
 Request = tuple[Method, float, tuple[int, ...]]  # a method, a parameter value, and ascending sizes
-Evaluator = Callable[[Sequence[Request]], Iterable[dict[int, Terms]]]
+# Answers the requests. It is also given guesses at later ones, the likeliest first, which it is free to ignore.
+Evaluator = Callable[[Sequence[Request], Iterable[Request]], Iterable[dict[int, Terms]]]
+Guess = tuple[Ints, Ints]  # nodes and their rows
 
 
 @dataclass(frozen=True)
@@ -43,38 +45,52 @@ class Nodes:
 
 
 class Table:
-    """Terms by node and row, where a row is a method and a size. Each is evaluated at most once."""
+    """Terms by node and row, where a row is a method and a size. Each is evaluated at most once.
+
+    The rows for `methods` come first. Each sparse one has a `cruder` row, for its error estimate; the others, −1.
+    """
 
     def __init__(
-        self, nodes: Nodes, rows: Sequence[tuple[Method, int]], series: int, evaluator: Evaluator
+        self, nodes: Nodes, methods: Mapping[int, Method], series: int, evaluator: Evaluator
     ) -> None:
-        self.nodes, self.rows, self.evaluator = nodes, rows, evaluator
-        self.n = np.array([n for _, n in rows])
+        self.nodes, self.evaluator = nodes, evaluator
+        self.rows = [(method, n) for n, method in methods.items()]
+        self.rows += [(method.cruder(), n) for n, method in methods.items() if method.neighbours]
+        sparse = np.array([method.neighbours > 0 for method in methods.values()])
+        self.cruder = np.where(sparse, len(methods) + np.cumsum(sparse) - 1, -1)
+        self.n = np.array([n for _, n in self.rows])
         # Slot 0 stays NaN, and stands for both what is unknown and what is beyond the precision ladder.
-        self._slot = np.zeros((nodes.last + 1, len(rows)), np.int64)
+        self._slot = np.zeros((nodes.last + 1, len(self.rows)), np.int64)
         self._asked = np.zeros(self._slot.shape, bool)
         self._data_fit, self._rounding_fit = np.full((1, 2, series), np.nan), np.full((1, series), np.nan)
         self._log_det, self._bits = np.full((1, 2), np.nan), np.zeros(1, int)
 
-    def require(self, node: Ints, row: Ints, spare: Iterable[tuple[int, int]] = ()) -> None:
-        """Evaluate what is missing. If anything is, `spare` pairs of node and row go into the same batch."""
+    def _missing(self, node: Ints, row: Ints) -> dict[tuple[int, Method], list[int]]:
+        """The rows that each evaluation is to serve. A sparse engine passes through the smaller sizes anyway."""
         wanted = np.zeros_like(self._asked)
         wanted[node, row] = True
-        if not (wanted & ~self._asked).any():
-            return
-        for pair in spare:
-            wanted[pair] = True
-        batch: dict[tuple[int, Method], list[int]] = defaultdict(list)
-        for k, r in np.argwhere(wanted & ~self._asked):
+        batch = defaultdict(list)
+        for k, r in np.argwhere(wanted & ~self._asked)[::-1]:  # the costliest first
             batch[k, self.rows[r][0]].append(r)
-        self._asked |= wanted
-        # The costliest first, so that a pool's workers finish together.
-        keys = sorted(batch, key=lambda key: (-key[1].neighbours, -key[0]))
-        requests = [
-            (m, float(self.nodes.value(k)), tuple(sorted(self.n[batch[k, m]].tolist()))) for k, m in keys
-        ]
+        for (k, method), rows in batch.items():
+            if method.neighbours:
+                smaller = ~self._asked[k] & (self.n <= self.n[rows].max())
+                rows[:] = [r for r in np.flatnonzero(smaller) if self.rows[r][0] == method]
+        return batch
+
+    def _requests(self, batch: Mapping[tuple[int, Method], list[int]]) -> Iterator[Request]:
+        for (k, method), rows in batch.items():
+            yield method, float(self.nodes.value(k)), tuple(sorted(self.n[rows].tolist()))
+
+    def require(self, node: Ints, row: Ints, guesses: Iterable[Guess] = ()) -> None:
+        """Evaluate what is missing. The guesses are worked out only if the evaluator looks at them."""
+        if not (batch := self._missing(node, row)):
+            return
+        for (k, _), rows in batch.items():
+            self._asked[k, rows] = True
+        likely = (request for guess in guesses for request in self._requests(self._missing(*guess)))
         found: list[Terms] = []
-        for key, by_size in zip(keys, self.evaluator(requests), strict=True):
+        for key, by_size in zip(batch, self.evaluator(list(self._requests(batch)), likely), strict=True):
             for r in batch[key]:
                 if self.n[r] in by_size:
                     self._slot[key[0], r] = len(self._bits) + len(found)
@@ -84,6 +100,12 @@ class Table:
             self._rounding_fit = np.concatenate([self._rounding_fit, [terms.rounding_fit for terms in found]])
             self._log_det = np.concatenate([self._log_det, [terms.log_det for terms in found]])
             self._bits = np.concatenate([self._bits, [terms.bits for terms in found]])
+
+    def for_error_estimate(self, minimum: Floats | Ints, row: Ints) -> Guess:
+        """What minima at these nodes will need: the cruder rows, at the steps of the scan on either side."""
+        sparse = self.cruder[row] >= 0
+        steps = minimum[sparse] / STRIDE
+        return STRIDE * np.array([np.floor(steps), np.ceil(steps)], int), self.cruder[row[sparse]]
 
     def known(self, node: Ints, row: Ints) -> np.ndarray:
         return self._slot[node, row] > 0

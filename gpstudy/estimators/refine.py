@@ -5,13 +5,13 @@ A cell uses only the nodes that it asked for itself, so its result does not depe
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from gpstudy.estimators.cells import Cells
-from gpstudy.estimators.nodes import STRIDE
+from gpstudy.estimators.nodes import STRIDE, Guess
 from gpstudy.numerics.arithmetic import Floats, Ints
 from gpstudy.numerics.interpolation import Interpolants
 
@@ -22,6 +22,7 @@ _ZOOM = np.linspace(0, 1, 17)[:, None]
 _AROUND = np.array([-1.0, 0.0, 1.0])[:, None]
 _GAINS = np.array([2.0, 30.0])[:, None]  # by which the error is taken to lie below the last two moves
 _BATCH = 2048
+_LOOKAHEAD = 2  # rounds
 
 
 @dataclass(frozen=True)
@@ -72,17 +73,40 @@ def _minimise(cells: Cells, own: Ints, near: Floats, basin: Floats) -> tuple[Flo
     return at, np.where(count >= _FEWEST, moved, np.inf), curves(at + _AROUND)
 
 
+def _with_nearest(own: Ints, which: Ints, at: Floats, spacing: int) -> Ints:
+    """One more row of nodes: for those cells, the free multiple of the spacing nearest their minimum, if any."""
+    options = (at[which] // spacing).astype(int) * spacing + spacing * np.arange(-1, 3)[:, None]
+    taken = own[:, which]
+    free = (options > 0) & (options < taken.max(axis=0)) & (options[:, None] != taken).all(axis=1)
+    choice = np.where(free, abs(options - at[which]), np.inf).argmin(axis=0), np.arange(len(which))
+    own = np.concatenate([own, np.full((1, own.shape[1]), -1)])
+    own[-1, which] = np.where(free[choice], options[choice], -1)
+    return own
+
+
+def _newest(cells: Cells, own: Ints) -> Guess:
+    return own[-1, own[-1] >= 0], cells.row[own[-1] >= 0]
+
+
+def _guesses(cells: Cells, own: Ints, active: Ints, at: Floats, spacings: list[int]) -> Iterator[Guess]:
+    """What will be needed if the minima stay where they are."""
+    yield cells.table.for_error_estimate(at, cells.row)
+    for spacing in spacings[:_LOOKAHEAD]:
+        own = _with_nearest(own, active, at, spacing)
+        yield _newest(cells, own)
+
+
 def refine(cells: Cells, own: Ints, start: Ints, basin: Floats, tolerance: Floats) -> Minima:
     """Start from the nodes `own`, (node, cell) with −1 for none. `tolerance` is relative outside [1, 4].
 
     The error is judged two ways, since either can be small by chance: by dropping the farthest node, and by
     the moves that the last two new nodes caused, each of which gains a good factor on the one before.
     """
-    table, reached = cells.table, own.max(axis=0)
+    table = cells.table
     at, error, terms = start.astype(float), np.full(len(cells), np.inf), np.empty((2, 3, len(cells)))
     moves, active = np.full((2, len(cells)), np.inf), np.arange(len(cells))
     changed = active
-    for spacing in [*_SPACINGS, 0]:
+    for done, spacing in enumerate([*_SPACINGS, 0], 1):
         for i in range(0, len(changed), _BATCH):
             k = changed[i : i + _BATCH]
             new, moved, terms[..., k] = _minimise(cells[k], own[:, k], at[k], basin[:, k])
@@ -94,12 +118,8 @@ def refine(cells: Cells, own: Ints, start: Ints, basin: Floats, tolerance: Float
         active = active[error[active] > tolerance[active] * np.minimum(size, np.maximum(1, size / 4))]
         if not len(active) or not spacing:
             break
-        options = (at[active] // spacing).astype(int) * spacing + spacing * np.arange(-1, 3)[:, None]
-        free = (options > 0) & (options < reached[active]) & (options[:, None] != own[:, active]).all(axis=1)
-        choice = np.where(free, abs(options - at[active]), np.inf).argmin(axis=0), np.arange(len(active))
-        asking, node = active[free[choice]], options[choice][free[choice]]
-        table.require(node, cells.row[asking])
-        known = table.known(node, cells.row[asking])
-        changed, own = asking[known], np.concatenate([own, np.full((1, len(cells)), -1)])
-        own[-1, changed] = node[known]
+        own = _with_nearest(own, active, at, spacing)
+        table.require(*_newest(cells, own), _guesses(cells, own, active, at, _SPACINGS[done:]))
+        own[-1, ~table.known(own[-1], cells.row)] = -1
+        changed = np.flatnonzero(own[-1] >= 0)
     return Minima(at, error, terms)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from gpstudy.estimators.cells import Cells
-from gpstudy.estimators.nodes import STRIDE
+from gpstudy.estimators.nodes import STRIDE, Guess
 from gpstudy.numerics.arithmetic import Floats, Ints
 
 # Beyond a given ν the data fit can fall back only by a modest factor (Karvonen 2023, Lemma 3.10). The objective
@@ -16,6 +17,7 @@ from gpstudy.numerics.arithmetic import Floats, Ints
 _RELAPSE = np.array([math.log(1.5), 0.0])[:, None]
 _MARGIN = 25.0
 _FINEST_STEP = STRIDE // 8  # in closing in on the end of the precision ladder
+_LOOKAHEAD = 3  # steps; those further on are seldom needed, and may need far more precision
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ class Scan:
         return np.maximum(self.nodes[np.maximum([upper - 1, upper], 0), np.arange(len(node))], 0)
 
 
-def scan(cells: Cells, lookahead: int = 0) -> Scan:
-    """`lookahead` further steps are evaluated with each one. That fills idle workers, and changes no result."""
+def scan(cells: Cells) -> Scan:
     table, last = cells.table, cells.table.nodes.last
     rows = len(table.rows)
     here, step = np.zeros(rows, int), np.full(rows, STRIDE)  # by row: the node to try, and the step to it
@@ -47,10 +48,18 @@ def scan(cells: Cells, lookahead: int = 0) -> Scan:
     )
     count, active = np.zeros(len(cells), int), np.arange(len(cells))
     cut_short = np.zeros(len(cells), bool)
+
+    def guesses(live: Ints) -> Iterator[Guess]:
+        for ahead in range(STRIDE, (_LOOKAHEAD + 1) * STRIDE, STRIDE):
+            onward = live[~blocked[live] & (here[live] + ahead <= last)]
+            yield here[onward] + ahead, onward
+        best = values.argmin(axis=0)
+        passed = np.flatnonzero(best < count - 1)
+        yield table.for_error_estimate(nodes[best[passed], passed], cells.row[passed])
+
     while len(active):
         live = np.unique(cells.row[active])
-        ahead = [(here[r] + k * STRIDE, r) for r in live if not blocked[r] for k in range(1, lookahead + 1)]
-        table.require(here[live], live, [pair for pair in ahead if pair[0] <= last])
+        table.require(here[live], live, guesses(live))
         known = table.known(np.clip(here, 0, last), np.arange(rows))
 
         at = active[known[cells.row[active]]]

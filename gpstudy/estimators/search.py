@@ -43,7 +43,7 @@ def evaluator_for(
 ) -> Evaluator:
     """Evaluates in this process."""
     cv = any(estimator.family == "cv" for estimator in estimators)
-    return lambda requests: [
+    return lambda requests, _: [
         evaluate(sample, method, family(value), sizes, cv) for method, value, sizes in requests
     ]
 
@@ -54,27 +54,23 @@ def search(
     estimators: Sequence[Estimator],
     log_weights: Floats,
     bounds: tuple[float, float],
-    lookahead: int = 0,
 ) -> Estimates:
     """Minimise at each size in `methods`. The data fit is multiplied by exp(log_weights), (weight, series)."""
     nodes, rows = Nodes(*bounds), [(method, n) for n, method in methods.items()]
-    cruder = [(method.cruder(), n) for method, n in rows if method.neighbours]
-    table = Table(nodes, rows + cruder, log_weights.shape[1], evaluator)
+    table = Table(nodes, methods, log_weights.shape[1], evaluator)
     shape = len(estimators), len(rows), *log_weights.shape
     estimator, row, weight, series = np.indices(shape).reshape(4, -1)
     cells = Cells(table, estimators, estimator, row, series, log_weights[weight, series])
 
-    scanned = scan(cells, lookahead)
+    scanned = scan(cells)
     minima = _least_minimum(cells, scanned, np.array([_tolerance(*key) for key in rows])[row])
     terms = minima.terms[:, 1]
     node, status = _judge(cells, scanned, minima.node, minima.error, terms)
     value, found = nodes.value(node), status <= Status.at_upper_bound
     error = np.where(found, minima.error, np.nan)
-    sparse = np.array([method.neighbours > 0 for method, _ in rows])
-    if (k := np.flatnonzero(found & sparse[row])).size:
-        cruder_row = len(rows) + np.cumsum(sparse)[row[k]] - 1
+    if (k := np.flatnonzero(found & (table.cruder[row] >= 0))).size:
         moved = _with_other_terms(
-            cells[k], cruder_row, scanned.around(node)[:, k], node[k], minima.terms[..., k]
+            cells[k], table.cruder[row[k]], scanned.around(node)[:, k], node[k], minima.terms[..., k]
         )
         error[k] += abs(nodes.value(moved) - value[k])
         status[error > _TOO_SPARSE * value] = Status.precision_limited

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 MAX_DIMENSION = 6
 MOST_DIVIDED = 2  # tasks at once, since each worker keeps the data of every divided task
 NO_NU0 = (1.0,)  # the one label of the nu0 axis, where an experiment has no ν₀
+
+Arrays = Mapping[str, Any]  # by variable
 
 
 def as_list(value: Any) -> Any:
@@ -88,29 +91,24 @@ class Cost:
 
     seconds: float
     memory: int
+    divisible: bool = False  # whether `compute_divided` hands most of that time to the pool
 
 
-def _map_here(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> Iterable[Any]:
-    return [function(*arguments) for arguments in calls]
+class Pool(Protocol):
+    """Workers for the independent parts of a task."""
 
+    @property
+    def width(self) -> int:
+        """How many calls can run at once."""
 
-@dataclass(frozen=True)
-class Pool:
-    """Where a task evaluates its independent parts. No result depends on the pool.
-
-    `starmap` takes a picklable pure function and a list of argument tuples, and returns the results in order.
-    It may be called from several threads. `width` is the number of calls that can run at once.
-    """
-
-    starmap: Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], Iterable[Any]] = _map_here
-    width: int = 1
+    def submit(self, function: Callable[..., Any], *arguments: Any, spare: bool = False) -> Future[Any]:
+        """Queue a call of a picklable pure function. A spare one starts only on a worker that would be idle."""
 
 
 class Experiment(Settings):
     """One experiment of the config. Each measure is a subclass, with `measure` narrowed to its own name."""
 
     variables: ClassVar[Mapping[str, Variable]]
-    divisible: ClassVar[bool] = False  # whether `compute` hands nearly all of its work to the pool
 
     measure: str
     nu0: Positives = Field(description="ν₀, the smoothness of the truth.")
@@ -123,11 +121,15 @@ class Experiment(Settings):
         """Labels, for this d, of every dimension except nu0, d and replicate. The cube holds their union."""
 
     @abstractmethod
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
-        """Every declared variable for the task, without the dimension d, and labelled by value.
+    def compute(self, task: Task) -> Arrays:
+        """Every declared variable for the task, with its declared axes, less d.
 
         A cell's value does not depend, beyond rounding, on the other cells of its task.
         """
+
+    def compute_divided(self, task: Task, pool: Pool) -> Arrays:
+        """The same bits as `compute`, with the work shared among the pool's workers."""
+        return pool.submit(self.compute, task).result()
 
     @abstractmethod
     def cost(self, task: Task) -> Cost: ...
@@ -148,16 +150,28 @@ class Experiment(Settings):
         """For a task of one ν₀ and one replicate: its "data" and its "objective" curve, where it has them."""
         return {}
 
-    def dataset(self, task: Task, arrays: Mapping[str, Any]) -> xr.Dataset:
-        """Label arrays whose axes are those of the declared variables, less d."""
+    def labels(self, task: Task) -> dict[str, Sequence[Any]]:
+        """Of every axis of the task's arrays."""
+        return {"nu0": task.nu0, "replicate": task.replicates, **self.coordinates(task.d)}
+
+    def as_declared(self, task: Task, arrays: Arrays) -> dict[str, tuple[list[str], np.ndarray]]:
+        """Each variable's axes, and its values in the declared type."""
+        labels, found = self.labels(task), {}
+        for name, variable in self.variables.items():
+            dims, values = (
+                [dim for dim in variable.dims if dim != "d"],
+                np.asarray(arrays[name], variable.dtype),
+            )
+            if values.shape != (shape := tuple(len(labels[dim]) for dim in dims)):
+                raise ValueError(
+                    f"{name} was computed with the shape {values.shape}, and declared with {shape}"
+                )
+            found[name] = dims, values
+        return found
+
+    def dataset(self, task: Task) -> xr.Dataset:
+        """Compute the task here, and label it."""
         import xarray as xr
 
-        variables = {
-            name: (
-                [dim for dim in variable.dims if dim != "d"],
-                np.asarray(arrays[name], dtype=variable.dtype),
-            )
-            for name, variable in self.variables.items()
-        }
-        labels = {"nu0": task.nu0, "replicate": task.replicates, **self.coordinates(task.d)}
-        return xr.Dataset(variables, coords={dim: list(values) for dim, values in labels.items()})
+        labels = {dim: list(values) for dim, values in self.labels(task).items()}
+        return xr.Dataset(self.as_declared(task, self.compute(task)), labels)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,11 +12,11 @@ from gpstudy.engines.conditioning import condition
 from gpstudy.estimators.comparison import reached
 from gpstudy.measures.base import (
     NO_NU0,
+    Arrays,
     Cost,
     Experiment,
     OnALine,
     Once,
-    Pool,
     Positives,
     Task,
     Unlabelled,
@@ -26,9 +26,6 @@ from gpstudy.measures.base import (
 from gpstudy.measures.costs import arb_seconds
 from gpstudy.model.data import Stored
 from gpstudy.model.kernels import Gaussian
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _CELL = ("n", "lengthscale")
 _PER_GAP = 4  # new points between two nodes
@@ -55,7 +52,7 @@ class Chebyshev(Experiment):
     def cost(self, task: Task) -> Cost:
         return Cost(8 * len(self.lengthscales) * arb_seconds(self.max_n), 8000 * self.max_n**2)
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         largest = []
         for n in self.coordinates(1)["n"]:
             nodes = np.cos(np.pi * (np.arange(n) + 0.5) / n)[:, None]
@@ -66,4 +63,4 @@ class Chebyshev(Experiment):
             largest.append(
                 [condition(Gaussian(each), nodes, zeros, at).variance.max() for each in self.lengthscales]
             )
-        return self.dataset(task, {"largest": largest, "status": reached(np.array(largest))})
+        return {"largest": largest, "status": reached(np.array(largest))}

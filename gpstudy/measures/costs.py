@@ -38,11 +38,8 @@ def search_cost(
     parts = [_evaluation(method, size, task.d, series, cv) for method, size in largest.items()]
     # A ladder of amplitudes spreads the estimates, and reaches ν that need more than float64.
     evaluations = 10 + 2 * min(amplitudes, 16) + 3 * min(len(task.nu0), 4)
-    seconds = (
-        evaluations * sum(part.seconds for part in parts)
-        + 1e-4 * cells * series * len(methods)
-        + 5e-7 * n * series
-    )
+    shared = evaluations * sum(part.seconds for part in parts)
+    serial = 1e-4 * cells * series * len(methods) + 5e-7 * n * series  # the interpolation, and the data
     memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
     if experiment.truth.kind == "smooth":  # the search reaches ν that need Arb
         dense = [
@@ -50,14 +47,14 @@ def search_cost(
             for method, size in largest.items()
             if not method.neighbours
         ]
-        seconds += (
+        shared += (
             12 * sum(blocks * arb_seconds(min(size // blocks, 512)) for size, blocks in dense) / task.d**2
         )
     if experiment.truth.kind == "sample_path":
         exact = min(n, EXACT_RANGE)
-        seconds += len(task.nu0) * 2 * exact**3 / _FLOPS
+        serial += len(task.nu0) * 2 * exact**3 / _FLOPS
         memory += 24 * exact**2 + (700 * n if experiment.grid(task.d) is None else 0)
-    return Cost(seconds, memory)
+    return Cost(shared + serial, memory, divisible=shared > serial)
 
 
 def kernel_cost(methods: Mapping[int, Method], d: int, series: int, cv: bool, kernels: int) -> Cost:

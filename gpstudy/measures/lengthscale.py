@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
@@ -14,9 +14,9 @@ from gpstudy.estimators.lengthscale import FamilyName, by_lengthscale
 from gpstudy.estimators.objectives import ESTIMATORS
 from gpstudy.estimators.search import evaluator_for, search
 from gpstudy.measures.base import (
+    Arrays,
     Cost,
     Families,
-    Pool,
     Positive,
     Task,
     Variable,
@@ -24,9 +24,6 @@ from gpstudy.measures.base import (
 )
 from gpstudy.measures.costs import arb_seconds, search_cost
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _CELL = ("estimator", "nu0", "d", "n", "replicate")
 
@@ -65,12 +62,10 @@ class Lengthscale(Sampled):
         precise = 0.0 if self.family == "matern" else (10 + series) * arb_seconds(n) / task.d**2
         return Cost(cost.seconds + precise, cost.memory + 1000 * n**2)
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         sample, estimators = self.observe(task), [ESTIMATORS[name] for name in self.estimators]
         evaluator = evaluator_for(sample, by_lengthscale(self.family, self.nu), estimators)
         log_weights = np.full((1, sample.data.series), -2 * math.log(self.kernel.scale))
         found = search(evaluator, self.methods(task.d), estimators, log_weights, self.bounds)
         cells = {"lengthscale": found.value, "status": found.status, "error": found.error}
-        return self.dataset(
-            task, {name: by_nu0(array[:, :, 0], task) for name, array in cells.items()} | self.geometry(task)
-        )
+        return {name: by_nu0(array[:, :, 0], task) for name, array in cells.items()} | self.geometry(task)

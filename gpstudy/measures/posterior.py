@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,8 +12,8 @@ from gpstudy.engines.conditioning import condition
 from gpstudy.estimators.objectives import FAMILIES
 from gpstudy.estimators.scale import scales
 from gpstudy.measures.base import (
+    Arrays,
     Cost,
-    Pool,
     Positive,
     Task,
     Variable,
@@ -24,9 +24,6 @@ from gpstudy.measures.sampled import Sampled, by_nu0
 from gpstudy.model.matern import Matern
 from gpstudy.numerics.arithmetic import FLOAT64
 from gpstudy.status import Status
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 LENGTHSCALES = (0.01, 0.05, 0.1, 0.5, 1.0, 2.0, *(10.0**k for k in range(1, 7)))
 POSITIONS = tuple(k / 160 for k in range(-32, 193))
@@ -68,7 +65,7 @@ class Posteriors(Sampled):
     def cost(self, task: Task) -> Cost:
         return Cost(sum(0.02 + 5 * arb_seconds(n) for n in self.sizes(task.d)), 2**26)
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         sample, methods, variance = self.observe(task), self.methods(task.d), self.kernel.scale**2
         at = np.repeat(np.array(POSITIONS)[:, None], task.d, axis=1)
         kernels = [Matern(self.nu, lengthscale) for lengthscale in LENGTHSCALES]
@@ -88,8 +85,7 @@ class Posteriors(Sampled):
             "most": np.array([y[:n].max(axis=0) for n in methods]),
         }
         arrays = {name: by_nu0(array, task, 0) for name, array in by_series.items()}
-        return self.dataset(
-            task,
-            arrays
-            | {"objective": by_nu0(np.stack(objectives, axis=2), task), "variance": variance * variances},
-        )
+        return arrays | {
+            "objective": by_nu0(np.stack(objectives, axis=2), task),
+            "variance": variance * variances,
+        }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -19,8 +19,8 @@ from gpstudy.estimators.scale import scales
 from gpstudy.estimators.search import evaluator_for, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS
 from gpstudy.measures.base import (
+    Arrays,
     Cost,
-    Pool,
     Positive,
     Task,
     Variable,
@@ -36,9 +36,6 @@ from gpstudy.model.smooth_truths import Translates
 from gpstudy.model.truths import SamplePath, Singular
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats, Ints
 from gpstudy.status import Status
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 LEVELS = (0.5, 0.8, 0.95)
 ESTIMATED = "ml"
@@ -174,7 +171,7 @@ class Prediction(Sampled):
             for name, v in attempt(DOUBLE_DOUBLE.bits).items()
         }
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         (sample, x, fixed), methods = self._observe_beyond(task), self.methods(task.d)
         fits = [self._fit(task, sample, nu) for nu in self.nu]
         cells = {name: np.stack([fit[name] for fit in fits], axis=1) for name in fits[0]}
@@ -202,6 +199,4 @@ class Prediction(Sampled):
             for nu0 in task.nu0
         ]
         counts = [self._neighbours(method, task.d) for method in methods.values()]
-        return self.dataset(
-            task, arrays | self.geometry(task) | {"squared_norm": norms, "neighbours": counts}
-        )
+        return arrays | self.geometry(task) | {"squared_norm": norms, "neighbours": counts}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,9 +11,9 @@ from pydantic import Field
 from gpstudy.estimators.objectives import FAMILIES
 from gpstudy.estimators.scale import scales
 from gpstudy.measures.base import (
+    Arrays,
     Cost,
     Families,
-    Pool,
     Positives,
     Task,
     Variable,
@@ -22,9 +22,6 @@ from gpstudy.measures.base import (
 from gpstudy.measures.costs import kernel_cost
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
 from gpstudy.model.matern import Matern
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _CELL = ("estimator", "nu0", "d", "n", "nu", "replicate")
 
@@ -52,7 +49,7 @@ class Scale(Sampled):
         series, cv = len(task.nu0) * len(task.replicates), "cv" in self.estimators
         return kernel_cost(self.methods(task.d), task.d, series, cv, len(self.nu))
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         sample, methods, cv = self.observe(task), self.methods(task.d), "cv" in self.estimators
         found = [scales(sample, methods, Matern(nu, self.kernel.lengthscale), cv) for nu in self.nu]
         wanted = [FAMILIES.index(name) for name in self.estimators]
@@ -60,4 +57,4 @@ class Scale(Sampled):
             name: by_nu0(np.stack([getattr(each, name)[wanted] for each in found], axis=2), task)
             for name in ("scale", "status", "data_fit")
         }
-        return self.dataset(task, cells | self.geometry(task))
+        return cells | self.geometry(task)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,10 +12,10 @@ from pydantic import Field, model_validator
 from gpstudy.estimators.inputs import MOST_POINTS
 from gpstudy.estimators.sequence import decay
 from gpstudy.measures.base import (
+    Arrays,
     Cost,
     Experiment,
     OnALine,
-    Pool,
     Positives,
     Task,
     Variable,
@@ -23,9 +23,6 @@ from gpstudy.measures.base import (
 )
 from gpstudy.model.designs import DESIGNS
 from gpstudy.model.streams import stream
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _CELL = ("nu0", "n", "amplitude", "replicate")
 
@@ -62,7 +59,7 @@ class SequenceModel(Experiment):
         sequences = len(task.nu0) * len(task.replicates) * len(self.amplitudes)
         return Cost(sequences * (0.015 + 4e-7 * self.max_n), 120 * self.max_n)
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         sizes = self.coordinates(1)["n"]
         found = np.empty((len(task.nu0), len(sizes), len(self.amplitudes), len(task.replicates), 2))
         for i, s in enumerate(task.nu0):
@@ -71,4 +68,4 @@ class SequenceModel(Experiment):
                 if self.random:
                     f *= stream(task.seed, "sequence", s, replicate).standard_normal(self.max_n)
                 found[i, :, :, r] = [[decay(a * f[:n]) for a in self.amplitudes] for n in sizes]
-        return self.dataset(task, {"alpha": found[..., 0], "status": found[..., 1]})
+        return {"alpha": found[..., 0], "status": found[..., 1]}

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
-from gpstudy.engines.choice import Method, Sample
 from gpstudy.estimators.extensions import UserEstimator
 from gpstudy.estimators.inputs import interval
 from gpstudy.estimators.nodes import Evaluator, Nodes
-from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Estimator, Terms
+from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Estimator
 from gpstudy.estimators.search import evaluator_for, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
 from gpstudy.measures.base import (
     MOST_DIVIDED,
+    Arrays,
     Cost,
     Pool,
     Positives,
@@ -27,7 +27,8 @@ from gpstudy.measures.base import (
     as_list,
     status_variable,
 )
-from gpstudy.measures.costs import search_cost
+from gpstudy.measures.costs import kernel_cost, search_cost
+from gpstudy.measures.divided import DividedEvaluator
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
 from gpstudy.model.extensions import LoadedKernel, UserKernel
 from gpstudy.model.kernels import Kernel
@@ -69,7 +70,6 @@ def _checked_bounds(bounds: tuple[float, float]) -> tuple[float, float]:
 class Smoothness(Sampled):
     """Estimate ν with σ and λ fixed, or with σ profiled."""
 
-    divisible: ClassVar[bool] = True
     variables: ClassVar[dict[str, Variable]] = {
         "nu": Variable(_CELL, "the estimate of ν; at a limit, the bound or the furthest trustworthy ν"),
         "status": status_variable(*_CELL),
@@ -110,6 +110,10 @@ class Smoothness(Sampled):
     def ladder(self) -> tuple[float, ...]:
         return self.amplitudes or ((1.0,) if self.truth.kind == "sample_path" else AMPLITUDES)
 
+    @property
+    def _cross_validates(self) -> bool:
+        return "cv" in map(_family, self.estimators)
+
     def kernel_at(self, nu: float) -> Kernel:
         lengthscale = self.kernel.lengthscale
         return LoadedKernel(self.family, nu, lengthscale) if self.family else Matern(nu, lengthscale)
@@ -143,25 +147,28 @@ class Smoothness(Sampled):
         }
 
     def cost(self, task: Task) -> Cost:
-        cv = "cv" in map(_family, self.estimators)
-        return search_cost(
-            self, task, self.methods(task.d), cv, len(self.estimators) * len(self.ladder), len(self.ladder)
-        )
+        cells = len(self.estimators) * len(self.ladder)
+        return search_cost(self, task, self.methods(task.d), self._cross_validates, cells, len(self.ladder))
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
-        methods, series = self.methods(task.d), (len(task.nu0), len(task.replicates))
-        log_weights = 2 * np.log(np.divide(self.ladder, self.kernel.scale))[:, None].repeat(
-            math.prod(series), axis=1
-        )
-        found = search(
-            self._evaluator(task, pool),
-            methods,
-            self.objectives(),
-            log_weights,
-            self.bounds,
-            min(pool.width - 1, 3),
-        )
+    def compute(self, task: Task) -> Arrays:
+        return self._estimates(task, self._evaluator(task)) | self.geometry(task)
 
+    def compute_divided(self, task: Task, pool: Pool) -> Arrays:
+        geometry, series = pool.submit(self.geometry, task), len(task.nu0) * len(task.replicates)
+        evaluator = DividedEvaluator(
+            pool,
+            partial(_kept_evaluator, self.model_dump_json(), task),
+            lambda method, n: kernel_cost({n: method}, task.d, series, self._cross_validates, 1).seconds,
+        )
+        return self._estimates(task, evaluator) | geometry.result()
+
+    def _evaluator(self, task: Task) -> Evaluator:
+        return evaluator_for(self.observe(task), self.kernel_at, self.objectives())
+
+    def _estimates(self, task: Task, evaluator: Evaluator) -> dict[str, np.ndarray]:
+        methods, series = self.methods(task.d), len(task.nu0) * len(task.replicates)
+        log_weights = 2 * np.log(np.divide(self.ladder, self.kernel.scale))[:, None].repeat(series, axis=1)
+        found = search(evaluator, methods, self.objectives(), log_weights, self.bounds)
         cells = {
             "nu": found.value,
             "status": found.status,
@@ -170,22 +177,10 @@ class Smoothness(Sampled):
             "bits": found.bits,
             "data_fit": found.scan_data_fit,
         }
-        (geometry,) = pool.starmap(type(self).geometry, [(self, task)])
-        shared = {
+        return {name: by_nu0(array, task) for name, array in cells.items()} | {
             "log_det": found.scan_log_det,
             "neighbours": np.array([m.neighbours for m in methods.values()]),
         }
-        return self.dataset(
-            task, {name: by_nu0(array, task) for name, array in cells.items()} | shared | geometry
-        )
-
-    def _evaluator(self, task: Task, pool: Pool) -> Evaluator:
-        if pool == Pool():
-            return evaluator_for(self.observe(task), self.kernel_at, self.objectives())
-        settings = self.model_dump_json()
-        return lambda requests: pool.starmap(
-            _evaluate_on_worker, [(settings, task, *request) for request in requests]
-        )
 
     def replay(self, task: Task) -> dict[str, xr.Dataset]:
         """The objective is at the largest size, for the amplitude nearest 1."""
@@ -194,9 +189,9 @@ class Smoothness(Sampled):
         n, method = list(self.methods(task.d).items())[-1]
         nu, amplitude = np.geomspace(*self.bounds, 31), min(self.ladder, key=lambda a: abs(math.log(a)))
         curves = np.full((len(self.estimators), len(nu)), np.nan)
-        evaluator = self._evaluator(task, Pool())
+        evaluator = self._evaluator(task)
         for k in range(len(nu)):
-            (by_size,) = evaluator([(method, float(nu[k]), (n,))])
+            (by_size,) = evaluator([(method, float(nu[k]), (n,))], ())
             if not by_size:
                 break
             curves[:, k] = [
@@ -211,15 +206,6 @@ class Smoothness(Sampled):
 
 
 @lru_cache(maxsize=MOST_DIVIDED)
-def _observed(settings: str, task: Task) -> tuple[Smoothness, Sample]:
-    experiment = Smoothness.model_validate_json(settings)
-    return experiment, experiment.observe(task)
-
-
-def _evaluate_on_worker(
-    settings: str, task: Task, method: Method, nu: float, sizes: tuple[int, ...]
-) -> dict[int, Terms]:
+def _kept_evaluator(settings: str, task: Task) -> Evaluator:
     """A worker keeps the data and the engines of its last tasks."""
-    experiment, sample = _observed(settings, task)
-    (by_size,) = evaluator_for(sample, experiment.kernel_at, experiment.objectives())([(method, nu, sizes)])
-    return by_size
+    return Smoothness.model_validate_json(settings)._evaluator(task)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,9 +12,9 @@ from pydantic import Field, model_validator
 from gpstudy.engines.choice import LARGEST_EXACT
 from gpstudy.estimators.comparison import reached, traces
 from gpstudy.measures.base import (
+    Arrays,
     Cost,
     Once,
-    Pool,
     Positives,
     Task,
     Variable,
@@ -23,9 +23,6 @@ from gpstudy.measures.base import (
 from gpstudy.measures.costs import conditioning_cost
 from gpstudy.measures.sampled import Designed
 from gpstudy.model.matern import Matern
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _CELL = ("nu0", "d", "n", "nu")
 
@@ -59,10 +56,10 @@ class Trace(Designed):
         slowdown = sum(8.0 if 2 * max(nu0, nu) * steps > 10 else 1.0 for nu0 in task.nu0 for nu in self.nu)
         return Cost(slowdown * pair.seconds, 64 * n**2)
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         x, sizes, length = self.points(task), self.sizes(task.d), self.kernel.lengthscale
         found = [
             [traces(x, Matern(nu0, length), Matern(nu, length), sizes) for nu in self.nu] for nu0 in task.nu0
         ]
         trace = np.swapaxes(found, 1, 2)
-        return self.dataset(task, {"trace": trace, "status": reached(trace)})
+        return {"trace": trace, "status": reached(trace)}

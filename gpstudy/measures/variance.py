@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import scipy
@@ -14,9 +14,9 @@ from gpstudy.engines.conditioning import condition, neighbours_for
 from gpstudy.estimators.comparison import reached
 from gpstudy.measures.base import (
     NO_NU0,
+    Arrays,
     Cost,
     Once,
-    Pool,
     Positives,
     Task,
     Unlabelled,
@@ -28,9 +28,6 @@ from gpstudy.measures.sampled import GEOMETRY, Whitened
 from gpstudy.model.data import Stored
 from gpstudy.model.geometry import corners
 from gpstudy.model.matern import Matern
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _EMPTIEST = 256
 _CELL = ("d", "n", "nu")
@@ -63,7 +60,7 @@ class Variance(Whitened):
         seconds = len(self.nu) * sum(part.seconds for part in parts) + 4e-6 * max(methods)
         return Cost(whitening.seconds + seconds, whitening.memory + max(part.memory for part in parts))
 
-    def compute(self, task: Task, pool: Pool) -> xr.Dataset:
+    def compute(self, task: Task) -> Arrays:
         methods, d = self.methods(task.d), task.d
         x = self.points(task, 2 * max(methods))
         sample = Sample(x[: max(methods)], Stored(np.zeros((max(methods), 1))), self.grid(d))
@@ -86,4 +83,4 @@ class Variance(Whitened):
             "least": variance * least,
             "status": reached(largest + least),
         }
-        return self.dataset(task, arrays | self.geometry(task))
+        return arrays | self.geometry(task)

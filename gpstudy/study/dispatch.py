@@ -1,22 +1,21 @@
 """Running a plan's jobs on a cluster: longest first, within its memory, each result stored as it arrives."""
 
 import logging
-import pickle
 import queue
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
-from uuid import uuid4
+from typing import TextIO
 
-from distributed import Future, KilledWorker
+from distributed import KilledWorker
 
-from gpstudy.measures.base import MOST_DIVIDED, Pool
+from gpstudy.measures.base import MOST_DIVIDED
 from gpstudy.study import shards, worker
 from gpstudy.study.budget import PROCESS_MEMORY, refuse_oversized
+from gpstudy.study.calls import Calls, JobPool
 from gpstudy.study.cluster import Cluster
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
@@ -85,6 +84,7 @@ class Dispatcher:
     def run(self, cluster: Cluster, resources: Resources, proceed: Callable[[], bool]) -> None:
         """Until all is settled, or `proceed`, which is asked about once a second, says no."""
         self.client, self.resources = cluster.client, resources
+        self.calls = Calls(self.client, resources.code)
         next_look = 0.0
         try:
             while self.pending or self.running:
@@ -96,6 +96,7 @@ class Dispatcher:
                     cluster.tend()
                     self.progress.show(self._under_way(), len(self.limits))
                 self._start_jobs()
+                self.calls.update(self.limits, run_spare=len(self.running) < len(self.limits))
                 try:
                     self._receive(*self.arrivals.get(timeout=0.2))
                 except queue.Empty:
@@ -124,7 +125,7 @@ class Dispatcher:
         self.limits = limits
 
     def _start_jobs(self) -> None:
-        """One job for each worker, so that Dask never holds a backlog and the order stays ours."""
+        """At most one for each worker."""
         workers = len(self.limits)
         while self.pending and len(self.running) < workers:
             free = self.resources.memory - sum(running.memory for running in self.running.values())
@@ -151,7 +152,7 @@ class Dispatcher:
             workers == 1
             or job.seconds < WORTH_DIVIDING
             or sum(running.divided for running in self.running.values()) >= MOST_DIVIDED
-            or not self.study.experiments[job.experiment].divisible
+            or not job.divisible
         ):
             return False
         return 2 * workers * job.seconds > sum(self.jobs[index].seconds for index in self.pending)
@@ -167,30 +168,14 @@ class Dispatcher:
         threading.Thread(target=attend, daemon=True).start()  # a pool's threads would hold up an exit
 
     def _compute(self, job: Job, divided: bool) -> Result:
-        times: list[float] = []
-
-        def starmap(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-            answers = self.client.gather([self._submit(job, function, call) for call in calls])
-            times.extend(seconds for _, seconds in answers)
-            return [value for value, _ in answers]
-
         experiment, task = self.study.experiments[job.experiment], job.task(self.study.seed)
         cells = [(nu0, range(shard.start, shard.stop)) for nu0, shard in job.shards]
+        pool = JobPool(self.calls, job.memory)
         if divided:
-            contents = worker.compute_shards(experiment, task, cells, Pool(starmap, max(len(self.limits), 1)))
+            contents = worker.compute_shards(experiment, task, cells, pool)
         else:
-            [contents] = starmap(worker.compute_shards, [(experiment, task, cells, Pool())])
-        return contents, sum(times)
-
-    def _submit(self, job: Job, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Future:
-        limits = self.limits
-        large = [address for address, limit in limits.items() if limit >= job.memory + PROCESS_MEMORY]
-        # Loosely, or the task would wait for ever if those workers were replaced.
-        where = {"workers": large, "allow_other_workers": True} if 0 < len(large) < len(limits) else {}
-        payload = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
-        return self.client.submit(
-            worker.call, self.resources.code, payload, key=f"gpstudy-{uuid4().hex}", **where
-        )
+            contents = pool.submit(worker.compute_shards, experiment, task, cells).result()
+        return contents, sum(pool.times)
 
     def _receive(self, index: int, result: Result | BaseException) -> None:
         job = self.jobs[index]
@@ -202,6 +187,7 @@ class Dispatcher:
             self._give_up(index, _failure(job, result))
             return
         contents, seconds = result
+        self._start_jobs()  # before the shards are written, so that no worker waits for the disk
         for (_, shard), content in zip(job.shards, contents, strict=True):
             shards.write(self.store, shard, content)
             self.shards_computed += 1

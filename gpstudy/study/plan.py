@@ -34,6 +34,7 @@ class Job:
     shards: tuple[tuple[float, Shard], ...]
     seconds: float
     memory: int
+    divisible: bool
 
     def task(self, seed: int) -> Task:
         return Task(seed, self.d, self.nu0, range(self.start, self.stop))
@@ -144,7 +145,8 @@ def _jobs(
             values = group if run in repairs else tuple(dict.fromkeys(nu0 for nu0, _ in cells))
             cost, tag = experiment.cost(Task(seed, d, values, run)), _tag(values, run)
             kept = tuple((nu0, Shard(keys[nu0], part.start, part.stop, tag)) for nu0, part in cells)
-            yield Job(name, d, values, run.start, run.stop, kept, float(cost.seconds), int(cost.memory))
+            seconds, memory = float(cost.seconds), int(cost.memory)
+            yield Job(name, d, values, run.start, run.stop, kept, seconds, memory, bool(cost.divisible))
 
 
 def _refuse_too_many(name: str, experiment: Experiment) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gpstudy.measures.base import Experiment, Pool, Task
+from gpstudy.measures.base import Experiment, Task
 from gpstudy.study.config import parse_study
 from gpstudy.study.errors import StudyError
 from gpstudy.study.fingerprint import measure_fingerprint
@@ -117,7 +117,7 @@ def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Rep
         )
     experiment = parse_study({"seed": seed, "experiments": {"stored": settings}}).experiments["stored"]
     task = Task(seed, cell.d, (cell.nu0,), range(cell.replicate, cell.replicate + 1))
-    computed = experiment.compute(task, Pool())
+    computed = experiment.dataset(task)
     stored = data.sel(d=cell.d).sel({dim: computed[dim].values for dim in computed.dims if dim in data.dims})
     differences = {
         name: _difference(computed[name], stored[name], variable.absent)

@@ -63,22 +63,19 @@ def call(code: str, payload: bytes) -> tuple[Any, float]:
 
 
 def compute_shards(
-    experiment: Experiment, task: Task, cells: Sequence[tuple[float, range]], pool: Pool
+    experiment: Experiment, task: Task, cells: Sequence[tuple[float, range]], pool: Pool | None = None
 ) -> list[bytes]:
     """One .npz for each (ν₀, replicates): the variables in their declared order of dimensions, less d."""
     import numpy as np
 
-    result = experiment.compute(task, pool)
-    labels = {dim: np.array(list(values)) for dim, values in experiment.coordinates(task.d).items()}
-    contents = []
+    computed = experiment.compute_divided(task, pool) if pool else experiment.compute(task)
+    variables, contents = experiment.as_declared(task, computed), []
     for nu0, replicates in cells:
-        wanted = labels | {"nu0": np.array([nu0]), "replicate": np.array(replicates)}
-        part = result.sel({dim: values for dim, values in wanted.items() if dim in result.dims})
+        k, first = task.nu0.index(nu0), task.replicates.index(replicates.start)
+        part = {"nu0": slice(k, k + 1), "replicate": slice(first, first + len(replicates))}
         arrays: dict[str, Any] = {
-            name: part[name]
-            .transpose(*(dim for dim in v.dims if dim != "d"))
-            .values.astype(v.dtype, order="C")
-            for name, v in experiment.variables.items()
+            name: np.array(values[tuple(part.get(dim, slice(None)) for dim in dims)], order="C")
+            for name, (dims, values) in variables.items()
         }
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)

@@ -4,8 +4,6 @@ import xarray as xr
 from in_process import simulate
 
 from gpstudy import Status
-from gpstudy.measures.base import Pool, Task
-from gpstudy.measures.smoothness import Smoothness
 
 
 @pytest.mark.parametrize(
@@ -42,16 +40,6 @@ def test_a_cell_does_not_depend_on_the_rest_of_its_task():
     xr.testing.assert_allclose(same["nu"], small["nu"], atol=1e-8, rtol=0)
     for name in ("status", "bits", "searched_to", "neighbours"):
         xr.testing.assert_equal(same[name], small[name])
-
-
-@pytest.mark.parametrize(
-    "settings", [{"max_n": 2047}, {"max_n": 1500, "design": "kronecker", "engine": "sparse"}]
-)
-def test_a_wider_pool_gives_the_same_bits(settings):
-    experiment = Smoothness(truth="self_similar", nu0=0.75, d=1, amplitudes=[1, 16], **settings)
-    task = Task(3, 1, (0.75,), range(1))
-    wide = Pool(lambda function, calls: [function(*call) for call in calls], width=3)
-    xr.testing.assert_identical(experiment.compute(task, Pool()), experiment.compute(task, wide))
 
 
 def test_the_kernel_scale_and_an_amplitude_cancel():

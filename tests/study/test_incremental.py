@@ -168,3 +168,12 @@ def test_a_million_replicates_make_thousands_of_files(tmp_path):
     assert [start for start, _ in planned] + [10**6] == [0] + [stop for _, stop in planned]
     assert len(jobs) > 2
     assert max(job.memory for job in jobs) <= plan.TASK_MEMORY
+
+
+def test_a_task_is_divisible_only_if_its_time_goes_into_evaluations(tmp_path):
+    experiments = {
+        "many": PATHS | {"replicates": 20_000, "max_n": 15},
+        "large": PATHS | {"replicates": 1, "max_n": 10**6, "d": 2},
+    }
+    jobs = plan.make_plan(parse_study({"seed": 7, "experiments": experiments}), tmp_path).jobs
+    assert {(job.experiment, job.divisible) for job in jobs} == {("many", False), ("large", True)}
