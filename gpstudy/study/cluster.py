@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import dask
+import distributed
 from distributed import Client, LocalCluster, Security
 
-from gpstudy.study import openssl
+from gpstudy.study import forking, openssl
 from gpstudy.study.errors import StudyError
 from gpstudy.study.integrity import read_json
 from gpstudy.study.profile import Existing, Local, Profile
@@ -25,6 +26,9 @@ DASK_SETTINGS: dict[str, object] = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    # These wake every process many times a second, for a dashboard that is not served.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
 }
 
 
@@ -38,8 +42,11 @@ class Cluster:
 
 @contextmanager
 def _local(workers: int, scratch: str) -> Iterator[Cluster]:
+    forking.begin_loading()
+    distributed.utils._forkserver_preload_set = True  # or Dask imports pandas, to list it for that server
     # Other users of this machine can reach loopback too, hence TLS. Memory is shared out by the dispatcher.
     with (
+        dask.config.set({"distributed.worker.multiprocessing-method": forking.start_method()}),
         LocalCluster(
             n_workers=0,
             threads_per_worker=1,

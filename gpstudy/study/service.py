@@ -14,19 +14,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from pydantic import TypeAdapter
-
-from gpstudy.study import lifeline
-from gpstudy.study.budget import machine_memory
-from gpstudy.study.cluster import open_cluster
-from gpstudy.study.config import parse_study
-from gpstudy.study.dispatch import WORTH_DIVIDING, Dispatcher, Resources
+from gpstudy.study import forking, lifeline
 from gpstudy.study.errors import StudyError, describe
 from gpstudy.study.fingerprint import worker_fingerprint
 from gpstudy.study.folder import CLUSTER_LOG, CONFIG, LOGS, PLAN, SHARDS, Folder
 from gpstudy.study.integrity import read_json, write_bytes
-from gpstudy.study.plan import Plan
-from gpstudy.study.profile import Local, parse_profile
 
 GRACE = 30.0  # seconds for closing the cluster
 
@@ -42,6 +34,18 @@ def _keep_log() -> None:
 
 
 def serve(orders: dict[str, Any], stop: threading.Event, terminal: TextIO) -> None:
+    if orders["profile"]["cluster"] == "local":
+        forking.begin_loading()
+    with forking.lasting_objects():  # only now, so that both processes load their libraries at the same time
+        from pydantic import TypeAdapter
+
+        from gpstudy.study.budget import machine_memory
+        from gpstudy.study.cluster import open_cluster
+        from gpstudy.study.config import parse_study
+        from gpstudy.study.dispatch import WORTH_DIVIDING, Dispatcher, Resources
+        from gpstudy.study.plan import Plan
+        from gpstudy.study.profile import Local, parse_profile
+
     folder = Folder(Path())
     if orders["code"] != worker_fingerprint():
         raise StudyError("gpstudy's code changed while the run was starting; repeat the run")
@@ -63,7 +67,7 @@ def serve(orders: dict[str, Any], stop: threading.Event, terminal: TextIO) -> No
     jobs = [plan.jobs[index] for index in dispatcher.pending]
     if not (proceed() and jobs):
         return
-    divisible = any(job.seconds >= WORTH_DIVIDING for job in jobs)
+    divisible = any(job.divisible and job.seconds >= WORTH_DIVIDING for job in jobs)
     workers = orders["cores"] if divisible else min(orders["cores"], len(jobs))
     resources = Resources(orders["code"], machine_memory(profile), isinstance(profile, Local))
     with open_cluster(profile, workers, str(folder.workspace("cluster"))) as cluster:
