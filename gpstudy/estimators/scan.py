@@ -37,6 +37,40 @@ class Scan:
         return np.maximum(self.nodes[np.maximum([upper - 1, upper], 0), np.arange(len(node))], 0)
 
 
+def _risen(cells: Cells, node: Ints, terms: Floats, rising: np.ndarray, least: Floats) -> np.ndarray:
+    return rising & (cells.objective(node, terms - _RELAPSE) > least + _MARGIN)
+
+
+def _guesses(cells: Cells, so_far: Scan, onward: Ints, here: Ints) -> Iterator[Guess]:
+    """What the search will need after this step, if both terms of the cells `onward` go on linearly.
+
+    A step too many is costly to guess, since it is the one that needs the most precision.
+    """
+    table, some, last = cells.table, cells[onward], cells.table.nodes.last
+    best, least = so_far.nodes[so_far.values.argmin(axis=0), np.arange(len(cells))], so_far.values.min(axis=0)
+    steps = np.maximum((so_far.nodes[:, onward] >= 0).sum(axis=0) - np.array([[2], [1]]), 0)
+    ends, value = so_far.nodes[steps, onward], so_far.values[steps[1], onward]
+    (a, b), (terms_a, terms_b) = table.nodes.value(ends), some.terms(ends).swapaxes(0, 1)
+    going = np.ones(len(some), bool)
+    for ahead in range(_LOOKAHEAD + 1):
+        node = here[some.row] + ahead * STRIDE
+        going &= node <= last
+        if ahead:
+            yield node[going], some.row[going]
+        if (b > a).all():
+            node = np.minimum(node, last)
+            terms = terms_b + (terms_b - terms_a) * (table.nodes.value(node) - b) / (b - a)
+            before, value = value, some.objective(node, terms)
+            lower = going & (value < least[onward])
+            best[onward[lower]], least[onward[lower]] = node[lower], value[lower]
+            going &= ~_risen(some, node, terms, value > before, least[onward])
+    best[onward[going]] = -1
+    best, row = best[best >= 0], cells.row[best >= 0]
+    # Refinement starts with the two nearest midpoints.
+    yield np.clip(best, STRIDE, last - STRIDE) + np.array([[STRIDE], [-STRIDE]]) // 2, row
+    yield table.for_error_estimate(best, row)
+
+
 def scan(cells: Cells) -> Scan:
     table, last = cells.table, cells.table.nodes.last
     rows = len(table.rows)
@@ -48,18 +82,9 @@ def scan(cells: Cells) -> Scan:
     )
     count, active = np.zeros(len(cells), int), np.arange(len(cells))
     cut_short = np.zeros(len(cells), bool)
-
-    def guesses(live: Ints) -> Iterator[Guess]:
-        for ahead in range(STRIDE, (_LOOKAHEAD + 1) * STRIDE, STRIDE):
-            onward = live[~blocked[live] & (here[live] + ahead <= last)]
-            yield here[onward] + ahead, onward
-        best = values.argmin(axis=0)
-        passed = np.flatnonzero(best < count - 1)
-        yield table.for_error_estimate(nodes[best[passed], passed], cells.row[passed])
-
     while len(active):
-        live = np.unique(cells.row[active])
-        table.require(here[live], live, guesses(live))
+        live, onward = np.unique(cells.row[active]), active[~blocked[cells.row[active]]]
+        table.require(here[live], live, _guesses(cells, Scan(nodes, values, cut_short), onward, here))
         known = table.known(np.clip(here, 0, last), np.arange(rows))
 
         at = active[known[cells.row[active]]]
@@ -67,9 +92,7 @@ def scan(cells: Cells) -> Scan:
         node = here[some.row]
         terms = some.terms(node)
         value = some.objective(node, terms)
-        risen = (value > values[count[at] - 1, at]) & (
-            some.objective(node, terms - _RELAPSE) > values[:, at].min(axis=0) + _MARGIN
-        )
+        risen = _risen(some, node, terms, value > values[count[at] - 1, at], values[:, at].min(axis=0))
         nodes[count[at], at], values[count[at], at] = node, value
         count[at] += 1
         going = np.ones(len(cells), bool)

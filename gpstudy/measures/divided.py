@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from itertools import islice
 
 from gpstudy.engines.choice import Method
@@ -18,6 +18,14 @@ Results = dict[Key, tuple[Terms | None, float]]  # None beyond the precision lad
 Answer = Future[Results]
 _GUESSES = 4  # queued for each worker
 _QUICK = 0.01  # seconds, which is about what a call of its own would add
+_NEAR = 2.1  # two steps of a scan
+
+
+@dataclass(frozen=True)
+class _Begun:
+    answer: Answer
+    largest: int  # of the sizes that are evaluated together
+    guessed: bool
 
 
 def _evaluate(make: Callable[[], Evaluator], requests: Sequence[Request]) -> Results:
@@ -42,16 +50,15 @@ class DividedEvaluator:
         self, pool: Pool, make: Callable[[], Evaluator], cost: Callable[[Method, int], float]
     ) -> None:
         self.pool, self.make, self.cost = pool, make, cost
-        self._begun: dict[Key, Answer] = {}
-        self._hardest: dict[Method, tuple[float, float]] = {}  # the largest value so far, and its seconds
+        self._begun: dict[Key, _Begun] = {}
+        self._quick: set[Key] = set()  # evaluations that proved so, each by its largest size
 
     def __call__(self, requests: Sequence[Request], guesses: Iterable[Request]) -> list[dict[int, Terms]]:
+        new = self._new(requests, impatient=True)
         # The costliest first, so that the workers finish together. A larger value may need more precision.
-        self._submit(
-            sorted(self._new(requests), key=lambda r: (self.cost(r[0], r[2][-1]), r[1]), reverse=True)
-        )
+        self._submit(sorted(new, key=lambda r: (self.cost(r[0], r[2][-1]), r[1]), reverse=True))
+        needed = {self._begun[method, value, n].answer for method, value, sizes in requests for n in sizes}
         spares = self._submit(islice(self._new(guesses), _GUESSES * self.pool.width), spare=True)
-        needed = {self._begun[method, value, n] for method, value, sizes in requests for n in sizes}
 
         def withdraw_guesses(_: Answer) -> None:
             """Before the worker that ends the round takes one: the next round will know better."""
@@ -67,30 +74,49 @@ class DividedEvaluator:
             for answer in (*spares, *needed):
                 answer.cancel()
 
-    def _new(self, requests: Iterable[Request]) -> Iterator[Request]:
-        """Less the sizes that an earlier call serves."""
+    def _new(self, requests: Iterable[Request], impatient: bool = False) -> Iterator[Request]:
+        """Less the sizes that an earlier call serves. If impatient, not one that is still busy with far more."""
+
+        def serves(begun: _Begun | None, method: Method, largest: int) -> bool:
+            if not begun or begun.answer.cancelled():
+                return False
+            waiting = impatient and not begun.answer.done()
+            return not (waiting and self.cost(method, begun.largest) > 2 * self.cost(method, largest))
+
         for method, value, sizes in requests:
-            begun = {n: self._begun.get((method, value, n)) for n in sizes}
-            if missing := tuple(n for n, answer in begun.items() if not answer or answer.cancelled()):
-                yield method, value, missing
+            if missing := [
+                n for n in sizes if not serves(self._begun.get((method, value, n)), method, sizes[-1])
+            ]:
+                yield method, value, tuple(missing)
+
+    def _is_quick(self, request: Request) -> bool:
+        """Judged by experience, since a larger value may need far more precision."""
+        method, value, sizes = request
+        return any(m == method and value <= _NEAR * v and sizes[-1] <= n for m, v, n in self._quick)
 
     def _submit(self, requests: Iterable[Request], spare: bool = False) -> list[Answer]:
         """Quick requests travel with the one before them."""
         calls: list[list[Request]] = []
         for request in requests:
-            if not calls or self._hardest.get(request[0], (0.0, math.inf))[1] > _QUICK:
+            if not (calls and self._is_quick(request)):
                 calls.append([])
             calls[-1].append(request)
         answers = [self.pool.submit(_evaluate, self.make, call, spare=spare) for call in calls]
         for call, answer in zip(calls, answers, strict=True):
-            self._begun |= {(method, value, n): answer for method, value, sizes in call for n in sizes}
+            for method, value, sizes in call:
+                self._begun |= {(method, value, n): _Begun(answer, sizes[-1], spare) for n in sizes}
         return answers
 
     def _collect(self, request: Request) -> dict[int, Terms]:
         (method, value, sizes), found = request, {}
+        begun = [self._begun[method, value, n] for n in sizes]
+        if any(call.guessed and call.answer.exception() for call in begun):
+            self._submit([request])  # the fault may lie in a part of that call which nobody needs
         for n in sizes:
-            terms, seconds = self._begun.pop((method, value, n)).result()[method, value, n]
-            self._hardest[method] = max(self._hardest.get(method, (0.0, 0.0)), (value, seconds))
+            call = self._begun.pop((method, value, n))
+            terms, seconds = call.answer.result()[method, value, n]
+            if seconds < _QUICK:
+                self._quick.add((method, value, call.largest))
             if terms:
                 found[n] = terms
         return found

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import threading
 from concurrent.futures import Future
 
 import numpy as np
@@ -73,30 +74,49 @@ def test_terms_do_not_depend_on_what_else_is_evaluated(case, nu, before, data):
     np.testing.assert_equal(vars(among[n]), vars(alone[n]))
 
 
-def fails_beyond_two():
+def fails_beyond_eight():
     def evaluate(requests, _):
-        if requests[0][1] > 2:
-            raise ValueError("too smooth")
-        return [{n: (requests[0][1], n) for n in requests[0][2]}]
+        ((_, value, sizes),) = requests
+        if sizes[-1] > 8:
+            raise ValueError("too many")
+        return [{n: (value, n) for n in sizes}]
 
     return evaluate
 
 
-def test_a_failed_guess_matters_only_once_it_is_requested():
-    method, pool = Method(False, 0), Erratic(1)
-    evaluator = DividedEvaluator(pool, fails_beyond_two, lambda _, n: n)
-    assert evaluator([(method, 1.0, (4,))], [(method, 2.0, (4, 8)), (method, 3.0, (4,))]) == [{4: (1.0, 4)}]
-    assert evaluator([(method, 2.0, (8,))], ()) == [{8: (2.0, 8)}]
+EXACT = Method(False, 0)
+
+
+def test_a_guess_is_used_and_its_failure_matters_only_where_it_is_needed():
+    pool = Erratic(1)
+    evaluator = DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)
+    assert evaluator([(EXACT, 1.0, (4,))], [(EXACT, 2.0, (4, 8)), (EXACT, 3.0, (4, 16))]) == [{4: (1.0, 4)}]
+    assert evaluator([(EXACT, 2.0, (8,))], ()) == [{8: (2.0, 8)}]
     assert (pool.needed, pool.spare) == (1, 2)
-    with pytest.raises(ValueError, match="too smooth"):
-        evaluator([(method, 3.0, (4,))], ())
+    assert evaluator([(EXACT, 3.0, (4,))], ()) == [{4: (3.0, 4)}]
+    with pytest.raises(ValueError, match="too many"):
+        evaluator([(EXACT, 3.0, (16,))], ())
 
 
 def test_quick_guesses_at_one_value_share_a_call_and_keep_all_their_sizes(monkeypatch):
     monkeypatch.setattr(divided, "_QUICK", 3600)
-    method, pool = Method(False, 0), Erratic(1)
-    evaluator = DividedEvaluator(pool, fails_beyond_two, lambda _, n: n)
-    evaluator([(method, 1.0, (4,))], ())
-    evaluator([(method, 1.5, (4,))], [(method, 2.0, (4,)), (method, 2.0, (8,))])
-    assert evaluator([(method, 2.0, (4, 8))], ()) == [{4: (2.0, 4), 8: (2.0, 8)}]
+    pool = Erratic(1)
+    evaluator = DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)
+    evaluator([(EXACT, 1.0, (4,))], ())
+    evaluator([(EXACT, 1.5, (4,))], [(EXACT, 2.0, (4,)), (EXACT, 2.0, (8,))])
+    assert evaluator([(EXACT, 2.0, (4, 8))], ()) == [{4: (2.0, 4), 8: (2.0, 8)}]
     assert (pool.needed, pool.spare) == (2, 1)
+
+
+def test_a_small_request_does_not_wait_for_a_far_larger_guess():
+    class Slow(Erratic):
+        def submit(self, *call, spare=False):
+            future = super().submit(*call, spare=spare)
+            if spare:
+                future.set_running_or_notify_cancel()
+                threading.Timer(5, future.set_result, [{}]).start()
+            return future
+
+    evaluator = DividedEvaluator(Slow(0), fails_beyond_eight, lambda _, n: n)
+    evaluator([(EXACT, 1.0, (2,))], [(EXACT, 2.0, (2, 8))])
+    assert evaluator([(EXACT, 2.0, (2,))], ()) == [{2: (2.0, 2)}]
