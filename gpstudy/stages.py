@@ -3,6 +3,7 @@
 Each imports what it needs when it runs, since a run has a simulate job for every experiment.
 """
 
+import gc
 import os
 import shutil
 import sys
@@ -84,13 +85,16 @@ def check(folder: Folder, receipt: str, key: str) -> None:
     receipts.issue(folder, Path(receipt), key, written, contradictions=contradictions)
 
 
-def write_page(folder: Folder) -> list[Path]:
+def write_page(folder: Folder, processes: int = 1) -> list[Path]:
     """Drawn aside and moved in file by file, which leaves others' files in figures/ and tables/ alone."""
-    from gpstudy.report import write_report
-    from gpstudy.study.cube import open_cube
+    from gpstudy.study.forking import parallel_map
 
     workspace, written = folder.workspace("report"), []
-    write_report(open_cube(folder / CUBE), read_json(folder / VERDICTS), workspace)
+    with parallel_map(processes, "gpstudy.report") as each:
+        from gpstudy.report import write_report
+        from gpstudy.study.cube import open_cube
+
+        write_report(open_cube(folder / CUBE), read_json(folder / VERDICTS), workspace, each)
     for file in files_under(workspace):
         written.append(folder.path / file.relative_to(workspace))
         written[-1].parent.mkdir(parents=True, exist_ok=True)
@@ -98,8 +102,8 @@ def write_page(folder: Folder) -> list[Path]:
     return written
 
 
-def report(folder: Folder, receipt: str, key: str) -> None:
-    receipts.issue(folder, Path(receipt), key, write_page(folder))
+def report(folder: Folder, receipt: str, key: str, processes: str) -> None:
+    receipts.issue(folder, Path(receipt), key, write_page(folder, int(processes)))
 
 
 def conclude(folder: Folder, contradictions: list[str]) -> None:
@@ -132,3 +136,4 @@ if __name__ == "__main__":
             STAGES[sys.argv[1]](Folder(Path(sys.argv[2])), *sys.argv[3:])
     except KeyboardInterrupt:
         sys.exit(130)
+    gc.freeze()  # or the next stage waits up to 0.3 s for a last collection

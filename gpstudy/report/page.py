@@ -6,8 +6,9 @@ import base64
 import inspect
 import io
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import jinja2
@@ -49,26 +50,32 @@ def _with_formulas(text: str) -> Markup:
     return Markup().join(Markup(convert(part)) if k % 2 else part for k, part in enumerate(text.split("$")))
 
 
-def _section(claim: Claim, experiments: Mapping[str, Results], rows: Sequence[Row], folder: Path) -> Section:
-    drawing, svg = FIGURES[claim.id], io.BytesIO()
+def _draw(claim: str, experiments: Mapping[str, Results], rows: Sequence[Row], folder: Path) -> str:
+    """Save a claim's figure as PDF, and return it as SVG in base 64."""
+    svg = io.BytesIO()
     with matplotlib.style.context(["default", _STYLE]):
-        figure = drawing({row["experiment"]: experiments[row["experiment"]] for row in rows}, rows)
+        figure = FIGURES[claim](experiments, rows)
         settle_empty_axes(figure)
-        figure.savefig(folder / f"{claim.id}.pdf", metadata={"CreationDate": None})
+        figure.savefig(folder / f"{claim}.pdf", metadata={"CreationDate": None})
         figure.set_layout_engine("none")
         figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Section(claim, rows, base64.b64encode(svg.getvalue()).decode(), inspect.getdoc(drawing) or "")
+    return base64.b64encode(svg.getvalue()).decode()
 
 
-def write_report(cube: Mapping[str, xr.Dataset], verdicts: Sequence[Row], folder: Path) -> None:
-    """Write report.html, figures/ and tables/ in the folder."""
+def write_report(
+    cube: Mapping[str, xr.Dataset], verdicts: Sequence[Row], folder: Path, each: Callable[..., Iterable[str]] = map
+) -> None:
+    """Write report.html, figures/ and tables/ in the folder. `each` may be a process pool's `map`."""
     experiments = {name: Results.of(name, cube[name]) for name in sorted(cube)}
     for name in ("figures", "tables"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    by_claim = {claim.id: [row for row in verdicts if row["claim"] == claim.id] for claim in CLAIMS}
     in_order = sorted(CLAIMS, key=lambda claim: claim.role == "question")
+    by_claim = {c.id: rows for c in in_order if (rows := [row for row in verdicts if row["claim"] == c.id])}
+    drawn = [{row["experiment"]: experiments[row["experiment"]] for row in rows} for rows in by_claim.values()]
+    pictures = each(_draw, by_claim, drawn, by_claim.values(), repeat(folder / "figures"))
     sections = [
-        _section(c, experiments, by_claim[c.id], folder / "figures") for c in in_order if by_claim[c.id]
+        Section(claim, by_claim[claim.id], picture, inspect.getdoc(FIGURES[claim.id]) or "")
+        for claim, picture in zip((c for c in in_order if c.id in by_claim), pictures, strict=True)
     ]
 
     design, statuses = tables.design_table(experiments), tables.status_table(experiments)
@@ -86,7 +93,7 @@ def write_report(cube: Mapping[str, xr.Dataset], verdicts: Sequence[Row], folder
     pages.filters["formulas"] = _with_formulas
     page = pages.get_template("page.html").render(
         sections=sections,
-        untested=[claim for claim in in_order if not by_claim[claim.id]],
+        untested=[claim for claim in in_order if claim.id not in by_claim],
         design=design,
         statuses=statuses,
         seed=next(iter(cube.values())).attrs["seed"],

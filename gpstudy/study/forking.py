@@ -1,11 +1,17 @@
-"""Local workers as forks of one process, which loads their libraries once, while the scheduler is starting."""
+"""Child processes as forks of one server, which loads their libraries once, while their parent loads its own."""
 
 import gc
+import os
+import signal
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import forkserver
+from multiprocessing import forkserver, get_context
+from typing import Any
+
+from gpstudy.study import lifeline
 
 _LONGEST_TEMP = 70  # bytes, beyond which the server's socket would have too long a name
 
@@ -27,8 +33,24 @@ def start_method() -> str:
     return "forkserver" if safe and len(tempfile.gettempdirb()) <= _LONGEST_TEMP else "spawn"
 
 
-def begin_loading() -> None:
+def begin_loading(module: str = "gpstudy.study.preload") -> None:
     """Returns at once."""
     if start_method() == "forkserver":
-        forkserver.set_forkserver_preload(["gpstudy.study.preload"])
+        forkserver.set_forkserver_preload([module])
         forkserver.ensure_running()
+
+
+def _end_with(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    lifeline.when_gone(parent, lambda: os._exit(1))
+
+
+@contextmanager
+def parallel_map(processes: int, module: str) -> Iterator[Callable[..., Iterable[Any]]]:
+    """A `map` for the functions of a module."""
+    if processes == 1:
+        yield map
+        return
+    begin_loading(module)
+    with ProcessPoolExecutor(processes, get_context(start_method()), _end_with, (os.getpid(),)) as pool:
+        yield pool.map

@@ -21,7 +21,8 @@ rule report:
     output:
         receipt=RECEIPTS["report"],
         page=report(REPORT, caption="../report/page.rst", category="Results"),
+    threads: 4
     params:
         key=KEYS["report"],
     shell:
-        "{STAGE:q} report {FOLDER:q} {output.receipt:q} {params.key}"
+        "{STAGE:q} report {FOLDER:q} {output.receipt:q} {params.key} {threads}"
