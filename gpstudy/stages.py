@@ -7,6 +7,7 @@ import gc
 import os
 import shutil
 import sys
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -36,8 +37,9 @@ def simulate(folder: Folder, experiment: str) -> None:
     """Wait for the shared cluster to finish an experiment, and list its shards."""
     needs = read_json(folder / PLAN)["experiments"][experiment]
     if needs["jobs"] and lifeline.SERVICE in os.environ:
-        outcome = folder.outcome(experiment)
-        while not outcome.exists() and _service_running():
+        outcome, gone = folder.outcome(experiment), threading.Event()
+        lifeline.when_gone(int(os.environ[lifeline.SERVICE]), gone.set)
+        while not (outcome.exists() or gone.is_set()):
             time.sleep(lifeline.POLL)
         if not outcome.exists():
             sys.exit(1)  # the cause is reported once, and not by every experiment

@@ -22,7 +22,6 @@ STARTUP = 120.0  # seconds for a local worker to start
 DASK_SETTINGS: dict[str, object] = {
     # A task that holds the GIL misses its heartbeats; a dead worker is noticed by its connection.
     "distributed.scheduler.worker-ttl": None,
-    "distributed.scheduler.work-stealing-interval": "100ms",
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,

@@ -20,7 +20,7 @@ def alive(pid: int) -> bool:
 def when_gone(pid: int, action: Callable[[], object]) -> None:
     def watch() -> None:
         while alive(pid):
-            time.sleep(2 * POLL)
+            time.sleep(5 * POLL)
         action()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -6,10 +6,8 @@ rule check:
     output:
         receipt=RECEIPTS["check"],
         verdicts=report(VERDICTS, caption="../report/verdicts.rst", category="Results"),
-    params:
-        key=KEYS["check"],
     shell:
-        "{STAGE:q} check {FOLDER:q} {output.receipt:q} {params.key}"
+        "{STAGE:q} check {FOLDER:q} {output.receipt:q} {KEYS[check]}"
 
 
 rule report:
@@ -22,7 +20,5 @@ rule report:
         receipt=RECEIPTS["report"],
         page=report(REPORT, caption="../report/page.rst", category="Results"),
     threads: 4
-    params:
-        key=KEYS["report"],
     shell:
-        "{STAGE:q} report {FOLDER:q} {output.receipt:q} {params.key} {threads}"
+        "{STAGE:q} report {FOLDER:q} {output.receipt:q} {KEYS[report]} {threads}"

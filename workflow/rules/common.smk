@@ -9,6 +9,7 @@ with exit_on_error():
     RUN = config.pop("run", None)  # `gpstudy run` has read the config already
     if not isinstance(RUN, Run):
         RUN = Run.from_snakemake(workflow.config_settings.configfiles, workflow.config_settings.config)
+    # A new key asks for a new receipt, so it need not be in params, which Snakemake loads pandas to record.
     KEYS, RECEIPTS = RUN.stages()
 
 STAGE = [sys.executable, "-P", "-m", "gpstudy.stages"]

@@ -3,10 +3,8 @@ rule plan:
     output:
         receipt=RECEIPTS["plan"],
         plan=report(PLAN, caption="../report/plan.rst", category="Design"),
-    params:
-        key=KEYS["plan"],
     shell:
-        "{STAGE:q} plan {FOLDER:q} {output.receipt:q} {params.key}"
+        "{STAGE:q} plan {FOLDER:q} {output.receipt:q} {KEYS[plan]}"
 
 
 rule simulate:
@@ -28,7 +26,5 @@ rule assemble:
     output:
         receipt=RECEIPTS["assemble"],
         cube=CUBE,
-    params:
-        key=KEYS["assemble"],
     shell:
-        "{STAGE:q} assemble {FOLDER:q} {output.receipt:q} {params.key}"
+        "{STAGE:q} assemble {FOLDER:q} {output.receipt:q} {KEYS[assemble]}"
