@@ -16,7 +16,7 @@ from gpstudy.measures.base import NO_NU0, Dimension, Experiment, Positives, Task
 from gpstudy.model.data import Data, Evaluated, Stored
 from gpstudy.model.designs import DESIGNS, Design
 from gpstudy.model.extensions import LoadedDesign, UserDesign
-from gpstudy.model.geometry import geometry
+from gpstudy.model.geometry import fill_distance, grid_geometry, separation_radius
 from gpstudy.model.grid import Grid
 from gpstudy.model.matern import Matern
 from gpstudy.model.named_truths import AnyTruth
@@ -86,8 +86,12 @@ class Designed(Experiment):
 
     def geometry(self, task: Task) -> dict[str, Floats]:
         """The variables of GEOMETRY."""
-        x, grid = self.points(task), self.grid(task.d)
-        fill, separation = np.array([geometry(x[:n], grid) for n in self.sizes(task.d)]).T
+        sizes = self.sizes(task.d)
+        if grid := self.grid(task.d):
+            fill, separation = np.array([grid_geometry(grid.level(n)) for n in sizes]).T
+        else:
+            x = self.points(task)
+            fill, separation = np.array([(fill_distance(x[:n]), separation_radius(x[:n])) for n in sizes]).T
         return {"fill_distance": fill, "separation_radius": separation, "mesh_ratio": fill / separation}
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:

@@ -41,9 +41,6 @@ def fill_distance(x: Floats) -> float:
     return float(best)
 
 
-def geometry(x: Floats, grid: Grid | None) -> tuple[float, float]:
-    """Fill distance and separation radius. On a complete level of the dyadic grid the corners are emptiest."""
-    for level in grid.levels() if grid else []:
-        if level.size == len(x):
-            return math.hypot(*level.spacing), min(level.spacing) / 2
-    return fill_distance(x), separation_radius(x)
+def grid_geometry(grid: Grid) -> tuple[float, float]:
+    """Fill distance and separation radius of a complete level of the dyadic grid, whose corners are emptiest."""
+    return math.hypot(*grid.spacing), min(grid.spacing) / 2

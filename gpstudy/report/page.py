@@ -63,15 +63,20 @@ def _draw(claim: str, experiments: Mapping[str, Results], rows: Sequence[Row], f
 
 
 def write_report(
-    cube: Mapping[str, xr.Dataset], verdicts: Sequence[Row], folder: Path, each: Callable[..., Iterable[str]] = map
+    cube: Mapping[str, xr.Dataset],
+    verdicts: Sequence[Row],
+    folder: Path,
+    each: Callable[..., Iterable[str]] = map,
 ) -> None:
     """Write report.html, figures/ and tables/ in the folder. `each` may be a process pool's `map`."""
     experiments = {name: Results.of(name, cube[name]) for name in sorted(cube)}
     for name in ("figures", "tables"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     in_order = sorted(CLAIMS, key=lambda claim: claim.role == "question")
-    by_claim = {c.id: rows for c in in_order if (rows := [row for row in verdicts if row["claim"] == c.id])}
-    drawn = [{row["experiment"]: experiments[row["experiment"]] for row in rows} for rows in by_claim.values()]
+    by_claim = {c.id: own for c in in_order if (own := [row for row in verdicts if row["claim"] == c.id])}
+    drawn = [
+        {row["experiment"]: experiments[row["experiment"]] for row in rows} for rows in by_claim.values()
+    ]
     pictures = each(_draw, by_claim, drawn, by_claim.values(), repeat(folder / "figures"))
     sections = [
         Section(claim, by_claim[claim.id], picture, inspect.getdoc(FIGURES[claim.id]) or "")

@@ -1,10 +1,11 @@
-"""Calls that wait for a worker. Dask gets one for each worker, so it holds no backlog and the order stays ours."""
+"""Calls that wait for a worker. Dask gets one for each worker, so it holds no backlog and the choice stays ours."""
 
 import pickle
 import threading
-from collections import deque
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -15,7 +16,7 @@ from gpstudy.study import worker
 from gpstudy.study.budget import PROCESS_MEMORY
 
 
-@dataclass
+@dataclass(eq=False)
 class JobPool:
     """One job's `Pool`. It counts the core-seconds that the job's calls take."""
 
@@ -28,69 +29,99 @@ class JobPool:
         return max(len(self.calls.limits), 1)
 
     def submit(self, function: Callable[..., Any], *arguments: Any, spare: bool = False) -> Future[Any]:
-        call = _Call(self, pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL))
-        self.calls.add(call, spare)
+        call = _Call(self, pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL), spare)
+        self.calls.add(call)
         return call.answer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Call:
     pool: JobPool
     payload: bytes
+    spare: bool
     answer: Future[Any] = field(default_factory=Future)
 
 
 class Calls:
-    """First come, first served, except that spare calls yield to all others."""
+    """First come, first served, except that spare calls yield to all others.
+
+    A worker has to make a job's data before it can help with it. So each job keeps to one worker, and makes no
+    spare calls, until there are more workers than jobs.
+    """
 
     def __init__(self, client: Client, code: str) -> None:
         self.client, self.code = client, code
         self.limits: dict[str, int] = {}  # of memory, by worker
-        self._needed: deque[_Call] = deque()
-        self._spare: deque[_Call] = deque()
-        self._run_spare, self._under_way, self._lock = False, 0, threading.Lock()
+        self._waiting: list[_Call] = []
+        self._busy: set[str] = set()
+        self._serving: dict[str, JobPool] = {}  # by worker, the unfinished job of its last call
+        self._surplus, self._lock = False, threading.Lock()
 
-    def update(self, limits: dict[str, int], run_spare: bool) -> None:
-        self.limits, self._run_spare = limits, run_spare
-        self._advance()
-
-    def add(self, call: _Call, spare: bool) -> None:
-        (self._spare if spare else self._needed).append(call)
-        self._advance()
-
-    def _take(self, finished: int = 0) -> _Call | None:
-        """The next call, if there is a worker for it."""
+    def update(self, limits: dict[str, int], jobs: int) -> None:
         with self._lock:
-            self._under_way -= finished
-            while self._under_way < len(self.limits) and (self._needed or (self._run_spare and self._spare)):
-                call = (self._needed or self._spare).popleft()
-                if call.answer.set_running_or_notify_cancel():
-                    self._under_way += 1
-                    return call
-            return None
+            self.limits, self._surplus = limits, len(limits) > jobs
+            self._advance()
+
+    def add(self, call: _Call) -> None:
+        with self._lock:
+            self._waiting.append(call)
+            self._advance()
+
+    @contextmanager
+    def pool(self, memory: int) -> Iterator[JobPool]:
+        pool = JobPool(self, memory)
+        try:
+            yield pool
+        finally:
+            with self._lock:
+                self._serving = {at: job for at, job in self._serving.items() if job is not pool}
+                self._waiting = [call for call in self._waiting if call.pool is not pool]
+                self._advance()
+
+    def _worker_for(self, pool: JobPool) -> str | None:
+        """An idle worker of its own, else of no job's, else one that another job can do without."""
+        fitting = [at for at, limit in self.limits.items() if limit >= pool.memory + PROCESS_MEMORY]
+        jobs = {at: self._serving.get(at) for at in fitting or self.limits}
+        staff, idle = Counter(jobs.values()), [at for at in jobs if at not in self._busy]
+        choices = [at for at in idle if jobs[at] is pool]
+        if self._surplus or not staff[pool]:
+            choices += [at for at in idle if jobs[at] is None] + [at for at in idle if staff[jobs[at]] > 1]
+        return next(iter(choices), None)
 
     def _advance(self) -> None:
-        while call := self._take():
-            threading.Thread(
-                target=self._attend, args=[call], daemon=True
-            ).start()  # it must not hold up an exit
+        self._waiting = [call for call in self._waiting if not call.answer.cancelled()]
+        for call in sorted(self._waiting, key=lambda call: call.spare):
+            if self._busy.issuperset(self.limits) or (call.spare and not self._surplus):
+                return
+            if address := self._worker_for(call.pool):
+                self._waiting.remove(call)
+                if call.answer.set_running_or_notify_cancel():
+                    self._start(call, address)
 
-    def _attend(self, call: _Call | None) -> None:
-        while call:
-            try:
-                # The last future is let go only now: Dask holds a message back for 10 ms if it has just sent one.
-                future = self._submit(call)
-                value, seconds = future.result()
-            except BaseException as error:
-                call.answer.set_exception(error)
-            else:
-                call.pool.times.append(seconds)
-                call.answer.set_result(value)
-            call = self._take(finished=1)
+    def _start(self, call: _Call, address: str) -> None:
+        try:
+            # Loosely, or the call would wait for ever if that worker were replaced.
+            where: dict[str, Any] = {"workers": [address], "allow_other_workers": True}
+            future = self.client.submit(
+                worker.call, self.code, call.payload, key=f"gpstudy-{uuid4().hex}", **where
+            )
+        except Exception as error:
+            call.answer.set_exception(error)
+            return
+        self._busy.add(address)
+        self._serving[address] = call.pool
+        # A daemon, since an executor's threads would hold up an exit.
+        threading.Thread(target=self._attend, args=(call, address, future), daemon=True).start()
 
-    def _submit(self, call: _Call) -> Any:
-        limits = self.limits
-        large = [address for address, limit in limits.items() if limit >= call.pool.memory + PROCESS_MEMORY]
-        # Loosely, or the call would wait for ever if those workers were replaced.
-        where = {"workers": large, "allow_other_workers": True} if 0 < len(large) < len(limits) else {}
-        return self.client.submit(worker.call, self.code, call.payload, key=f"gpstudy-{uuid4().hex}", **where)
+    def _attend(self, call: _Call, address: str, future: Any) -> None:
+        """The future is let go after the next is sent: Dask holds back a message that follows another by 10 ms."""
+        try:
+            value, seconds = future.result()
+        except BaseException as error:
+            call.answer.set_exception(error)
+        else:
+            call.pool.times.append(seconds)
+            call.answer.set_result(value)
+        with self._lock:
+            self._busy.discard(address)
+            self._advance()

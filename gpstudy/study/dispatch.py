@@ -15,7 +15,7 @@ from distributed import KilledWorker
 from gpstudy.measures.base import MOST_DIVIDED
 from gpstudy.study import shards, worker
 from gpstudy.study.budget import PROCESS_MEMORY, refuse_oversized
-from gpstudy.study.calls import Calls, JobPool
+from gpstudy.study.calls import Calls
 from gpstudy.study.cluster import Cluster
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
@@ -96,7 +96,7 @@ class Dispatcher:
                     cluster.tend()
                     self.progress.show(self._under_way(), len(self.limits))
                 self._start_jobs()
-                self.calls.update(self.limits, run_spare=len(self.running) < len(self.limits))
+                self.calls.update(self.limits, len(self.running))
                 try:
                     self._receive(*self.arrivals.get(timeout=0.2))
                 except queue.Empty:
@@ -170,11 +170,11 @@ class Dispatcher:
     def _compute(self, job: Job, divided: bool) -> Result:
         experiment, task = self.study.experiments[job.experiment], job.task(self.study.seed)
         cells = [(nu0, range(shard.start, shard.stop)) for nu0, shard in job.shards]
-        pool = JobPool(self.calls, job.memory)
-        if divided:
-            contents = worker.compute_shards(experiment, task, cells, pool)
-        else:
-            contents = pool.submit(worker.compute_shards, experiment, task, cells).result()
+        with self.calls.pool(job.memory) as pool:
+            if divided:
+                contents = worker.compute_shards(experiment, task, cells, pool)
+            else:
+                contents = pool.submit(worker.compute_shards, experiment, task, cells).result()
         return contents, sum(pool.times)
 
     def _receive(self, index: int, result: Result | BaseException) -> None:

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from gpstudy.model.designs import DESIGNS
-from gpstudy.model.geometry import fill_distance, geometry
+from gpstudy.model.geometry import fill_distance, grid_geometry, separation_radius
 
 
 def points(name, n, d):
@@ -30,13 +30,19 @@ def test_dyadic_levels_are_complete_lattices():
 @pytest.mark.parametrize("name", DESIGNS)
 def test_the_mesh_ratio_stays_small_exactly_where_a_design_says_so(name):
     x = points(name, 16129, 2)
-    fill, separation = geometry(x, DESIGNS[name].grid(len(x), 2))
-    assert (fill / separation < 7) == DESIGNS[name].quasi_uniform(2)
+    assert (fill_distance(x) / separation_radius(x) < 7) == DESIGNS[name].quasi_uniform(2)
 
 
 @pytest.mark.parametrize(("name", "n"), [("random", 200), ("kronecker", 500), ("dyadic", 225)])
 def test_fill_distance_matches_a_fine_mesh(name, n):
     x, mesh = points(name, n, 2), np.argwhere(np.ones((601, 601))) / 600
     on_mesh = KDTree(x).query(mesh)[0].max()
-    for found in (fill_distance(x), geometry(x, DESIGNS[name].grid(n, 2))[0]):
-        assert on_mesh * (1 - 1e-3) <= found <= on_mesh + 0.71 / 600
+    assert on_mesh * (1 - 1e-3) <= fill_distance(x) <= on_mesh + 0.71 / 600
+
+
+@pytest.mark.parametrize(("n", "d"), [(31, 1), (225, 2), (343, 3)])
+def test_a_grids_geometry_is_that_of_its_points(n, d):
+    x = points("dyadic", n, d)
+    assert grid_geometry(DESIGNS["dyadic"].grid(n, d)) == pytest.approx(
+        (fill_distance(x), separation_radius(x))
+    )

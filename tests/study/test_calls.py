@@ -1,4 +1,4 @@
-"""The order in which calls reach the workers, with a client whose calls end when the test says so."""
+"""Which call goes to which worker, with a client whose calls end when the test says so."""
 
 import pickle
 import queue
@@ -13,49 +13,83 @@ TWO = {"a": 2**40, "b": 2**40}
 
 class Client:
     def __init__(self):
-        self.submitted = queue.SimpleQueue()
+        self.submitted, self.futures = queue.SimpleQueue(), {}
 
-    def submit(self, call, code, payload, key, **where):
-        future = Future()
-        self.submitted.put((pickle.loads(payload)[1][0], future, where))
-        return future
+    def submit(self, call, code, payload, workers, **_):
+        name = pickle.loads(payload)[1][0]
+        self.futures[name] = Future()
+        self.submitted.put((name, *workers))
+        return self.futures[name]
 
     def take(self, count):
-        """By name, the futures of the next calls."""
-        return {name: future for name, future, _ in (self.submitted.get(timeout=30) for _ in range(count))}
+        """The next calls, each with its worker."""
+        return dict(self.submitted.get(timeout=30) for _ in range(count))
+
+    def finish(self, name):
+        self.futures[name].set_result((name.upper(), 1.5))
 
 
 @pytest.fixture
-def pool():
-    return JobPool(Calls(Client(), "code"), memory=10**9)
+def client():
+    return Client()
 
 
-def test_spare_calls_take_only_workers_that_nothing_else_needs(pool):
-    client = pool.calls.client
-    answers = {name: pool.submit(str, name, spare="spare" in name) for name in ("spare", "x", "y", "z")}
-    pool.calls.update(TWO, run_spare=True)
-    first = client.take(2)
-    assert set(first) == {"x", "y"}
-    assert not answers["z"].running()
-    first["x"].set_result(("X", 1.5))
-    assert set(client.take(1)) == {"z"}
-    first["y"].set_exception(ValueError("bad"))
-    assert set(client.take(1)) == {"spare"}
+@pytest.fixture
+def calls(client):
+    return Calls(client, "code")
+
+
+def test_spare_calls_take_only_workers_that_nothing_else_needs(client, calls):
+    pool = JobPool(calls, 10**9)
+    names = ("withdrawn spare", "spare", "x", "y", "z")
+    answers = {name: pool.submit(str, name, spare="spare" in name) for name in names}
+    calls.update(TWO, jobs=1)
+    assert client.take(2) == {"x": "a", "y": "b"}
+    assert answers["withdrawn spare"].cancel()
+    client.finish("x")
+    assert client.take(1) == {"z": "a"}
+    client.futures["y"].set_exception(ValueError("bad"))
+    assert client.take(1) == {"spare": "b"}
     assert (answers["x"].result(), pool.times) == ("X", [1.5])
     with pytest.raises(ValueError, match="bad"):
         answers["y"].result()
 
 
-def test_spare_calls_wait_for_leave_and_can_be_withdrawn(pool):
-    pool.calls.update(TWO, run_spare=False)
-    withdrawn, kept = (pool.submit(str, name, spare=True) for name in ("withdrawn", "kept"))
-    assert withdrawn.cancel()
-    assert not kept.running()
-    pool.calls.update(TWO, run_spare=True)
-    assert set(pool.calls.client.take(1)) == {"kept"}
+def test_a_job_keeps_to_one_worker_until_another_has_no_job(client, calls):
+    calls.update(TWO, jobs=2)
+    with calls.pool(10**9) as long:
+        with calls.pool(10**9) as short:
+            waiting = [long.submit(str, name) for name in ("x", "y")]
+            short.submit(str, "guess", spare=True)
+            assert client.take(1) == {"x": "a"}
+            short.submit(str, "short")
+            assert client.take(1) == {"short": "b"}
+            client.finish("short")
+        assert not waiting[1].running()
+        calls.update(TWO, jobs=1)
+        assert client.take(1) == {"y": "b"}
 
 
-def test_a_call_goes_to_a_worker_with_room_for_it(pool):
-    pool.calls.update({"small": 10**9, "large": 10**10}, run_spare=False)
-    pool.submit(str, "x")
-    assert pool.calls.client.submitted.get(timeout=30)[2]["workers"] == ["large"]
+def test_a_new_job_gets_a_worker_from_one_that_has_two(client, calls):
+    calls.update(TWO, jobs=1)
+    wide = JobPool(calls, 10**9)
+    for name in "xy":
+        wide.submit(str, name)
+    assert client.take(2) == {"x": "a", "y": "b"}
+    calls.update(TWO, jobs=2)
+    JobPool(calls, 10**9).submit(str, "new")
+    wide.submit(str, "z")
+    client.finish("x")
+    assert client.take(1) == {"new": "a"}
+    client.finish("y")
+    assert client.take(1) == {"z": "b"}
+
+
+def test_a_call_waits_for_a_worker_with_room_for_it(client, calls):
+    calls.update({"small": 10**9, "large": 10**10}, jobs=1)
+    pool = JobPool(calls, 10**9)
+    _, second = (pool.submit(str, name) for name in "xy")
+    assert client.take(1) == {"x": "large"}
+    assert not second.running()
+    client.finish("x")
+    assert client.take(1) == {"y": "large"}
