@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gpstudy.engines.base import Engine, Whitening
@@ -32,13 +33,37 @@ SCATTERED_NEIGHBOURS = {1: 16, 2: 50, 3: 120, 4: 120, 5: 120, 6: 120}
 
 
 @dataclass(frozen=True)
+class Step:
+    """When an estimate is made again with more neighbours.
+
+    The error grows quickly with ν, and a count that served every ν would double the time for most data.
+    """
+
+    neighbours: int
+    tolerance: float  # on the estimate's error, relative above 1
+    always_from: float = math.inf  # for large estimates, whose error estimate is now and then small by chance
+
+
+_GRID_STEPS = {2: (Step(220, 5e-3, 4.5),)}
+_SCATTERED_STEPS = {
+    1: (Step(32, 2e-3), Step(64, 2e-3)),
+    2: (Step(100, 5e-4, 2.5), Step(200, 2.5e-3, 4.0)),
+    3: (Step(240, 2e-3, 2.5),),
+}
+
+
+@dataclass(frozen=True)
 class Method:
     on_grid: bool
     neighbours: int  # zero for the exact engine
+    steps: tuple[Step, ...] = ()
 
     def cruder(self) -> Method:
         """The method against which a sparse one's error is estimated."""
-        return replace(self, neighbours=self.neighbours // 2)
+        return Method(self.on_grid, self.neighbours // 2)
+
+    def finer(self) -> Method:
+        return Method(self.on_grid, self.steps[0].neighbours, self.steps[1:])
 
 
 def choose(
@@ -53,9 +78,11 @@ def choose(
                 f"the exact engine takes at most {largest:,} such points, not {n:,}; use engine 'auto'"
             )
         return Method(on_grid and n >= _FOLD_FROM, 0)
-    if on_grid and d in GRID_NEIGHBOURS:
-        return Method(True, neighbours or GRID_NEIGHBOURS[d])
-    return Method(False, neighbours or SCATTERED_NEIGHBOURS[min(d, 6)])
+    on_grid = on_grid and d in GRID_NEIGHBOURS
+    if neighbours:
+        return Method(on_grid, neighbours)
+    counts, steps = (GRID_NEIGHBOURS, _GRID_STEPS) if on_grid else (SCATTERED_NEIGHBOURS, _SCATTERED_STEPS)
+    return Method(on_grid, counts[min(d, 6)], steps.get(d, ()))
 
 
 def by_method(methods: Mapping[int, Method]) -> dict[Method, list[int]]:

@@ -47,7 +47,7 @@ class Nodes:
 class Table:
     """Terms by node and row, where a row is a method and a size. Each is evaluated at most once.
 
-    The rows for `methods` come first. Each sparse one has a `cruder` row, for its error estimate; the others, −1.
+    The rows for `methods` come first. `cruder` and `finer` give each row's counterparts, or −1 if it has none.
     """
 
     def __init__(
@@ -55,9 +55,18 @@ class Table:
     ) -> None:
         self.nodes, self.evaluator = nodes, evaluator
         self.rows = [(method, n) for n, method in methods.items()]
-        self.rows += [(method.cruder(), n) for n, method in methods.items() if method.neighbours]
-        sparse = np.array([method.neighbours > 0 for method in methods.values()])
-        self.cruder = np.where(sparse, len(methods) + np.cumsum(sparse) - 1, -1)
+        cruder = {(method, n): (method.cruder(), n) for method, n in self.rows if method.neighbours}
+        finer = {}
+        for method, n in self.rows:  # which grows as it is read
+            if method.steps:
+                finer[method, n] = method.finer(), n
+                self.rows.append(finer[method, n])
+        self.rows += cruder.values()
+        number = {row: r for r, row in enumerate(self.rows)}
+        self.cruder, self.finer = (
+            np.array([number[other[row]] if row in other else -1 for row in self.rows])
+            for other in (cruder, finer)
+        )
         self.n = np.array([n for _, n in self.rows])
         # Slot 0 stays NaN, and stands for both what is unknown and what is beyond the precision ladder.
         self._slot = np.zeros((nodes.last + 1, len(self.rows)), np.int64)

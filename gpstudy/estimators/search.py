@@ -9,10 +9,11 @@ import numpy as np
 
 from gpstudy.engines.choice import Method, Sample
 from gpstudy.estimators.cells import Cells
-from gpstudy.estimators.nodes import STRIDE, Evaluator, Nodes, Table
+from gpstudy.estimators.nodes import Evaluator, Nodes, Table
 from gpstudy.estimators.objectives import Estimator, evaluate
-from gpstudy.estimators.refine import Minima, refine, vertex
+from gpstudy.estimators.refine import Minima, refine
 from gpstudy.estimators.scan import Scan, scan
+from gpstudy.estimators.sparsity import halving_change, needs_finer, refine_again
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Floats, Ints
 from gpstudy.status import Status
@@ -28,7 +29,7 @@ class Estimates:
 
     value: Floats
     status: np.ndarray
-    error: Floats  # of the interpolation, plus the change from halving a sparse engine's neighbours
+    error: Floats  # of the interpolation, plus the change from fewer neighbours
     searched_to: Floats
     bits: Ints
     data_fit: Floats  # at the estimate, for σ = 1 and before weighting
@@ -68,11 +69,17 @@ def search(
     node, status = _judge(cells, scanned, minima.node, minima.error, terms)
     value, found = nodes.value(node), status <= Status.at_upper_bound
     error = np.where(found, minima.error, np.nan)
+    bits = table.bits(scanned.around(node)[1], row)
     if (k := np.flatnonzero(found & (table.cruder[row] >= 0))).size:
-        moved = _with_other_terms(
-            cells[k], table.cruder[row[k]], scanned.around(node)[:, k], node[k], minima.terms[..., k]
-        )
-        error[k] += abs(nodes.value(moved) - value[k])
+        error[k] += halving_change(cells[k], scanned.around(node)[:, k], node[k], minima.terms[..., k])
+        some = cells[k]
+        while (again := needs_finer(some, value[k], error[k]) & (status[k] == Status.ok)).any():
+            k, some = k[again], replace(some[again], row=table.finer[some.row[again]])
+            reached, better, used = refine_again(some, scanned.nodes[:, k], node[k])
+            k, some = k[reached], some[reached]
+            error[k] = better.error + abs(nodes.value(better.node) - value[k])
+            node[k], value[k], terms[:, k] = better.node, nodes.value(better.node), better.terms[:, 1]
+            status[k], bits[k] = _position(better.node, nodes), used
         status[error > _TOO_SPARSE * value] = Status.precision_limited
 
     f, r, k, s = np.ix_(np.arange(2), np.arange(len(rows)), nodes.scan(), np.arange(shape[3]))
@@ -82,7 +89,7 @@ def search(
         status=status.reshape(shape),
         error=error.reshape(shape),
         searched_to=nodes.value(np.maximum(scanned.reached, 0)).reshape(shape),
-        bits=table.bits(scanned.around(node)[1], row).reshape(shape),
+        bits=bits.reshape(shape),
         data_fit=np.exp(terms[0]).reshape(shape),
         log_det=terms[1].reshape(shape),
         nodes=nodes.value(nodes.scan()),
@@ -119,16 +126,9 @@ def _least_minimum(cells: Cells, scanned: Scan, tolerance: Floats) -> Minima:
     return Minima(by_cell(minima.node), by_cell(minima.error), by_cell(minima.terms))
 
 
-def _with_other_terms(cells: Cells, row: Ints, ends: Ints, node: Floats, terms: Floats) -> Floats:
-    """Where the minima would move, to first order, with the terms of other rows. Those are needed at `ends` only."""
-    cells.table.require(ends, row)
-    first, last = (replace(cells, row=row).terms(ends) - cells.terms(ends)).swapaxes(0, 1)[:, :, None]
-
-    def changed(at: Floats) -> Floats:
-        return terms + first + (last - first) * (at - ends[0]) / np.maximum(ends[1] - ends[0], 1)
-
-    return vertex(
-        cells, changed, node, 1.0, np.clip([node - STRIDE, node + STRIDE], 0, cells.table.nodes.last)
+def _position(node: Floats, nodes: Nodes) -> np.ndarray:
+    return np.select(
+        [node <= 0, node >= nodes.last], [Status.at_lower_bound, Status.at_upper_bound], Status.ok
     )
 
 
@@ -145,9 +145,7 @@ def _judge(
 ) -> tuple[Floats, np.ndarray]:
     """Each cell's status. Where that is a limit, the node moves to the furthest that can be trusted."""
     nodes = cells.table.nodes
-    status = np.select(
-        [node <= 0, node >= nodes.last], [Status.at_lower_bound, Status.at_upper_bound], Status.ok
-    )
+    status = _position(node, nodes)
     status[~(error <= _UNRESOLVED * nodes.value(node)) | scanned.cut_short] = Status.precision_limited
     node = np.where(np.isnan(node), 0, node)
 

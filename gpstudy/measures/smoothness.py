@@ -73,9 +73,7 @@ class Smoothness(Sampled):
     variables: ClassVar[dict[str, Variable]] = {
         "nu": Variable(_CELL, "the estimate of ν; at a limit, the bound or the furthest trustworthy ν"),
         "status": status_variable(*_CELL),
-        "error": Variable(
-            _CELL, "numerical error of ν: the search's, plus the change from halving the neighbours"
-        ),
+        "error": Variable(_CELL, "numerical error of ν: the search's, plus the change from fewer neighbours"),
         "searched_to": Variable(_CELL, "the largest ν at which the objective was evaluated", "float32"),
         "bits": Variable(_CELL, "the precision of the factorisations at the estimate", "int16", 0),
         "data_fit": Variable(
@@ -87,7 +85,7 @@ class Smoothness(Sampled):
             "for σ = 1: log det K (ml), or the sum of the logarithms of the leave-one-out variances (cv)",
         ),
         "neighbours": Variable(
-            ("d", "n"), "the sparse engine's neighbour count; 0 for the exact engine", "int16", -1
+            ("d", "n"), "the sparse engine's first neighbour count; 0 for the exact engine", "int16", -1
         ),
         **GEOMETRY,
     }

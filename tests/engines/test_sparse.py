@@ -29,6 +29,7 @@ def independent_path(x, nu, rng):
         ("dyadic", 3, 3375, [64], 0.02),
         ("random", 1, 700, [1, 30], 0.002),
         ("random", 2, 1200, [1, 30], 0.01),
+        ("halton", 3, 1500, [64, 256], 0.02),
     ],
 )
 def test_default_sparse_estimates_are_close_to_exact(design, d, n, amplitudes, tolerance, estimator):
@@ -81,3 +82,37 @@ def test_terms_on_scattered_points_do_not_depend_on_later_points():
     )
     np.testing.assert_allclose(short.data_fit, long.data_fit, rtol=1e-6)
     np.testing.assert_allclose(short.log_det, long.log_det, rtol=1e-9)
+
+
+def test_the_default_on_scattered_points_also_serves_estimates_well_above_the_limit():
+    """The sparse engine's error grows with ν, and at amplitude 1 most estimates are above 3."""
+    rng = np.random.default_rng(5)
+    x = DESIGNS["halton"].points(2048, 2, rng)
+    truths = [
+        SelfSimilar(centre="random").function(2, nu0, rng) for nu0 in (0.4, 0.75, 1.5) for _ in range(3)
+    ]
+    y = np.column_stack([truth(x, FLOAT64) for truth in truths])
+    exact, sparse = (estimate_smoothness(x, y, "ml", 0.2, 1.0, (2, 5), engine=e) for e in ("exact", "sparse"))
+    assert exact["nu"].median() > 3 and (exact["status"] == Status.ok).all()
+    assert abs(sparse["nu"] - exact["nu"]).max() < 0.01
+
+
+def test_only_estimates_that_need_them_get_more_neighbours(monkeypatch):
+    rng, counts, whiten = np.random.default_rng(2), [], Sample.whiten
+    monkeypatch.setattr(
+        Sample, "whiten", lambda s, m, *rest: counts.append(m.neighbours) or whiten(s, m, *rest)
+    )
+    x = DESIGNS["halton"].points(1024, 2, rng)
+    rough, smooth = independent_path(x, 0.6, rng), SelfSimilar().function(2, 0.75, rng)(x, FLOAT64) / 32
+
+    def estimate(y, **options):
+        counts.clear()
+        return estimate_smoothness(x, y, "ml", 0.2, 1.0, engine="sparse", **options)["nu"].values.ravel()
+
+    alone = estimate(rough)
+    assert set(counts) == {25, 50}
+    estimate(smooth, neighbours=50)
+    assert set(counts) == {25, 50}
+    both = estimate(np.column_stack([rough, smooth]))
+    assert set(counts) == {25, 50, 100, 200}
+    np.testing.assert_allclose(both, [*alone, *estimate(smooth)], rtol=0, atol=1e-7)

@@ -20,6 +20,7 @@ CASES = {
     "line": {"d": 1, "max_n": 2047},
     "plane": {"d": 2, "max_n": 961, "engine": "sparse", "neighbours": 20},
     "scattered": {"d": 1, "max_n": 1500, "design": "kronecker", "engine": "sparse"},
+    "more neighbours": {"d": 2, "max_n": 600, "design": "halton", "engine": "sparse"},
     "exact": {"d": 2, "max_n": 300, "design": "halton"},
 }
 
@@ -102,7 +103,7 @@ def test_quick_guesses_at_one_value_share_a_call_and_keep_all_their_sizes(monkey
     monkeypatch.setattr(divided, "_QUICK", 3600)
     pool = Erratic(1)
     evaluator = DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)
-    evaluator([(EXACT, 1.0, (4,))], ())
+    evaluator([(EXACT, 1.0, (4, 8))], ())
     evaluator([(EXACT, 1.5, (4,))], [(EXACT, 2.0, (4,)), (EXACT, 2.0, (8,))])
     assert evaluator([(EXACT, 2.0, (4, 8))], ()) == [{4: (2.0, 4), 8: (2.0, 8)}]
     assert (pool.needed, pool.spare) == (2, 1)

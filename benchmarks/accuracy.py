@@ -1,0 +1,53 @@
+"""The default sparse engine against the exact one: the largest difference in ν̂, for ML and CV.
+
+The functions are self-similar, with ν₀ = 0.4, 0.75 and 1.5 and four random centres each, and the bounds are
+the default ones. Every estimate that both engines call `ok` counts, at every amplitude of the default ladder.
+In d = 3 the target is for estimates such as verdicts rest on, here those up to 1 above the limit.
+"""
+
+from collections.abc import Iterator
+
+from benchmarks.timing import outcome
+from gpstudy import Status
+from gpstudy.measures.base import Task
+from gpstudy.measures.smoothness import Smoothness
+
+NU0, REPLICATES = (0.4, 0.75, 1.5), 4
+TARGETS = {1: 0.002, 2: 0.01, 3: 0.02}
+CASES = [
+    ("dyadic", 1, 1023),
+    ("kronecker", 1, 512),
+    ("dyadic", 2, 3969),
+    ("kronecker", 2, 3000),
+    ("random", 2, 3000),
+    ("dyadic", 3, 3375),
+    ("kronecker", 3, 4096),
+    ("random", 3, 4096),
+]
+
+
+def against_exact(quick: bool) -> Iterator[dict]:
+    for design, d, n in CASES[2:3] if quick else CASES:
+        settings = dict(
+            truth={"name": "self_similar", "centre": "random"}, design=design, nu0=NU0, d=d, max_n=n
+        )
+        exact, sparse = (
+            Smoothness(**settings, engine=engine).dataset(Task(3, d, NU0, range(REPLICATES))).isel(n=-1)
+            for engine in ("exact", "sparse")
+        )
+        ok = (exact["status"] == Status.ok) & (sparse["status"] == Status.ok)
+        difference = abs(sparse["nu"] - exact["nu"])
+        near = exact["nu"] <= exact["nu0"] + d / 2 + 1
+        groups = {"all": ok} if d < 3 else {"near the limit": ok & near, "higher": ok & ~near}
+        for label, counted in groups.items():
+            worst = float(difference.where(counted).max())
+            within = float((difference <= sparse["error"]).where(counted).mean())
+            yield {
+                "Design": design,
+                "d": str(d),
+                "n": f"{n:,}",
+                "Estimates": f"{label}: {int(counted.sum())}, up to {float(exact['nu'].where(counted).max()):.1f}",
+                "Largest difference": f"{worst:.4f}",
+                "Target": "" if label == "higher" else f"{TARGETS[d]}: {outcome(worst <= TARGETS[d])}",
+                "Within their `error`": f"{within:.0%}",
+            }
