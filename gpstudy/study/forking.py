@@ -6,12 +6,13 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import forkserver, get_context
 from typing import Any
 
 from gpstudy.study import lifeline
+from gpstudy.study.errors import StudyError
 
 _LONGEST_TEMP = 70  # bytes, beyond which the server's socket would have too long a name
 
@@ -53,4 +54,7 @@ def parallel_map(processes: int, module: str) -> Iterator[Callable[..., Iterable
         return
     begin_loading(module)
     with ProcessPoolExecutor(processes, get_context(start_method()), _end_with, (os.getpid(),)) as pool:
-        yield pool.map
+        try:
+            yield pool.map
+        except BrokenExecutor:
+            raise StudyError("a process was killed, perhaps for lack of memory; try fewer --cores") from None

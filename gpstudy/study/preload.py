@@ -1,5 +1,6 @@
 """Importing this loads what every worker needs."""
 
+from contextlib import suppress
 from importlib import import_module
 
 from gpstudy.study.forking import lasting_objects
@@ -9,4 +10,5 @@ with lasting_objects():
         import_module(_name)
     from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE
 
-    DOUBLE_DOUBLE.zeros(1) + 1.0  # most of Numba loads only with the first compiled call
+    with suppress(OSError, RuntimeError):  # an unwritable compile cache is for a task to report
+        DOUBLE_DOUBLE.zeros(1) + 1.0  # most of Numba loads only with the first compiled call

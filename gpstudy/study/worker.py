@@ -27,8 +27,13 @@ ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
-# Dask's own setting makes glibc hand every temporary array back to the system, and fault it in again.
-ENVIRONMENT = ONE_THREAD | {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+ENVIRONMENT = ONE_THREAD | {
+    # Dask's own setting makes glibc hand every temporary array back to the system, and fault it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+    # Dask's own seed, which it cannot give to a fork. A user's code may depend on the order of a set.
+    "PYTHONHASHSEED": "6640",
+}
 _STARTED_WITH_ONE_THREAD = ONE_THREAD.items() <= os.environ.items()
 _CODE = worker_fingerprint()
 _one_at_a_time = threading.Lock()  # Arb's precision belongs to the process, as does the memory limit

@@ -67,6 +67,7 @@ def test_snakemake_gives_the_same_bits_on_two_workers_and_then_does_nothing(tmp_
     assert not outdir.exists()
     assert "remaining" in snakemake("Snakefile", *arguments, cwd=tmp_path)
     assert cube_bytes(outdir) == cube_bytes(reference)
+    assert (outdir / "report.html").read_bytes() == (reference / "report.html").read_bytes()
 
     before = written_at(outdir)
     shutil.rmtree(outdir / "logs")
