@@ -1,7 +1,6 @@
 """The pipeline's own costs: start-up, a no-op, a million replicates, and an archive."""
 
 import json
-import shutil
 import subprocess
 import sys
 import time
@@ -23,12 +22,6 @@ MILLION = {
     "replicates": 1_000_000,
     "estimators": ["ml"],
     "bounds": [0.3, 2.0],
-}
-CUSP = {"truth": "self_similar", "design": "dyadic", "nu0": 0.75}
-SCALING = {
-    "one function, d = 2, a million points": CUSP | {"d": 2, "max_n": 1_046_529},
-    "one function, d = 3, two million points": CUSP | {"d": 3, "max_n": 2_048_383},
-    "300,000 replicates": MILLION | {"replicates": 300_000},
 }
 
 
@@ -110,20 +103,6 @@ def million(folder: Path) -> list[dict]:
     return [*rows, row("a million replicates: verify", seconds(BIN / "gpstudy", "verify", archive))]
 
 
-def two_workers(folder: Path) -> list[dict]:
-    def simulation(config: Path, cores: int) -> float:
-        out = folder / "workers"
-        shutil.rmtree(out, ignore_errors=True)
-        return watch(BIN / "gpstudy", "run", config, "--outdir", out, "--cores", cores)["service"][0]
-
-    rows, note = [], "the simulation, with the cluster's start"
-    for case, experiment in SCALING.items():
-        config = write_config(folder, scaling=experiment)
-        times = simulation(config, 2), simulation(config, 1)
-        rows.append(row(f"two workers: {case}", *times, "one worker", "≥ 1.7", note))
-    return rows
-
-
 def run() -> list[dict]:
     with TemporaryDirectory() as folder:
-        return [line for part in (start_up, million, two_workers) for line in part(Path(folder))]
+        return [line for part in (start_up, million) for line in part(Path(folder))]

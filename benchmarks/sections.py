@@ -10,15 +10,18 @@ SECTIONS = {
     "cholesky": ("Double-double Cholesky", "exact.cholesky"),
     "hard": ("Cases that float64 or a nugget gets wrong", "hard.cases"),
     "sparse": ("The sparse engine", "sparse.against_vecchia"),
+    "accuracy": ("Accuracy of the sparse engine", "accuracy.against_exact"),
     "fits": ("Joint fits", "fits.in_process"),
     "commands": ("`gpstudy fit` as a whole process", "fits.whole_process"),
     "memory": ("Memory of one task", "tasks.memory"),
     "growth": ("Growth with n", "tasks.growth"),
     "pipeline": ("The pipeline", "pipeline.run"),
+    "workers": ("Two workers against one", "workers.two_against_one"),
     "parts": ("Times of the parts, by dimension", "parts.by_dimension"),
     "precision": ("Times by precision", "parts.by_precision"),
     "cache": ("A cold and a warm compile cache", "parts.by_cache"),
 }
+WHOLE_RUNS = ("pipeline", "workers")  # which have no quick form
 
 
 def measure(name: str, quick: bool) -> str:
@@ -26,5 +29,5 @@ def measure(name: str, quick: bool) -> str:
     module_name, function_name = source.split(".")
     module = import_module(f"benchmarks.{module_name}")
     function = getattr(module, function_name)
-    rows = function() if name == "pipeline" else function(quick)
+    rows = function() if name in WHOLE_RUNS else function(quick)
     return page.section(heading, function.__doc__ or module.__doc__, list(rows))
