@@ -31,8 +31,10 @@ def halving_change(cells: Cells, ends: Ints, node: Floats, terms: Floats) -> Flo
 
 def needs_finer(cells: Cells, value: Floats, error: Floats) -> np.ndarray:
     steps = [(*method.steps, Step(0, np.inf))[0] for method, _ in cells.table.rows]
-    tolerance, always_from = np.array([(step.tolerance, step.always_from) for step in steps])[cells.row].T
-    return (error > tolerance * np.maximum(value, 1)) | (value > always_from)
+    tolerance, always_from, largest = np.array([(s.tolerance, s.always_from, s.largest) for s in steps])[
+        cells.row
+    ].T
+    return ((error > tolerance * np.maximum(value, 1)) | (value > always_from)) & (cells.n <= largest)
 
 
 def refine_again(cells: Cells, steps: Ints, node: Floats) -> tuple[Ints, Minima, Ints]:

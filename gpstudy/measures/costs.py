@@ -41,6 +41,11 @@ def search_cost(
     shared = evaluations * sum(part.seconds for part in parts)
     serial = 1e-4 * cells * series * len(methods) + 5e-7 * n * series  # the interpolation, and the data
     memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
+    if experiment.truth.kind != "sample_path":  # a function's estimates are large, and get more neighbours
+        finer = [
+            (method.finer(), size) for method, size in largest.items() if method.steps and not method.on_grid
+        ]
+        shared += evaluations * sum(_evaluation(m, size, task.d, series, cv).seconds for m, size in finer)
     if experiment.truth.kind == "smooth":  # the search reaches ν that need Arb
         dense = [
             (size, 2**task.d if method.on_grid else 1)
