@@ -45,7 +45,7 @@ class Step:
     largest: float = math.inf  # the size beyond which the error, which falls with n, calls for no more
 
 
-_GRID_STEPS = {2: (Step(220, 5e-3, 4.5, 20_000),)}
+_GRID_STEPS = {2: (Step(220, 2e-2, 5.0, 20_000),)}
 _SCATTERED_STEPS = {
     1: (Step(32, 2e-3), Step(64, 2e-3)),
     2: (Step(100, 5e-4, 2.5), Step(200, 2.5e-3, 4.0)),

@@ -83,10 +83,11 @@ class DividedEvaluator:
             waiting = impatient and not begun.answer.done()
             return not (waiting and self.cost(method, begun.largest) > 2 * self.cost(method, largest))
 
+        seen: set[Key] = set()
         for method, value, sizes in requests:
-            if missing := [
-                n for n in sizes if not serves(self._begun.get((method, value, n)), method, sizes[-1])
-            ]:
+            keys = [key for n in sizes if (key := (method, value, n)) not in seen]
+            seen.update(keys)
+            if missing := [key[2] for key in keys if not serves(self._begun.get(key), method, sizes[-1])]:
                 yield method, value, tuple(missing)
 
     def _is_quick(self, request: Request) -> bool:

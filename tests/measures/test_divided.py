@@ -121,3 +121,9 @@ def test_a_small_request_does_not_wait_for_a_far_larger_guess():
     evaluator = DividedEvaluator(Slow(0), fails_beyond_eight, lambda _, n: n)
     evaluator([(EXACT, 1.0, (2,))], [(EXACT, 2.0, (2, 8))])
     assert evaluator([(EXACT, 2.0, (2,))], ()) == [{2: (2.0, 2)}]
+
+
+def test_a_guess_made_twice_is_evaluated_once():
+    pool = Erratic(1)
+    DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)([(EXACT, 1.0, (4,))], [(EXACT, 2.0, (4,))] * 2)
+    assert (pool.needed, pool.spare) == (1, 1)
