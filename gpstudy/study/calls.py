@@ -14,6 +14,10 @@ from distributed import Client
 
 from gpstudy.study import worker
 from gpstudy.study.budget import PROCESS_MEMORY
+from gpstudy.study.errors import StudyError
+
+_ATTEMPTS = 4
+ALL_DIED = "every worker that tried it died; it may crash, or need more memory or wall time than they have"
 
 
 @dataclass(eq=False)
@@ -34,12 +38,13 @@ class JobPool:
         return call.answer
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Call:
     pool: JobPool
     payload: bytes
     spare: bool
     answer: Future[Any] = field(default_factory=Future)
+    attempts: int = 0
 
 
 class Calls:
@@ -53,14 +58,17 @@ class Calls:
         self.client, self.code = client, code
         self.limits: dict[str, int] = {}  # of memory, by worker
         self._waiting: list[_Call] = []
-        self._busy: set[str] = set()
+        self._busy: dict[str, Any] = {}  # by worker, Dask's future
         self._serving: dict[str, JobPool] = {}  # by worker, the unfinished job of its last call
         self._surplus, self._lock = False, threading.Lock()
 
     def update(self, limits: dict[str, int], jobs: int) -> None:
         with self._lock:
             self.limits, self._surplus = limits, len(limits) > jobs
+            stranded = [future for at, future in self._busy.items() if at not in limits]
             self._advance()
+        for future in stranded:  # Dask would wait for ever for the worker that a call names
+            future.cancel()
 
     def add(self, call: _Call) -> None:
         with self._lock:
@@ -91,37 +99,40 @@ class Calls:
     def _advance(self) -> None:
         self._waiting = [call for call in self._waiting if not call.answer.cancelled()]
         for call in sorted(self._waiting, key=lambda call: call.spare):
-            if self._busy.issuperset(self.limits) or (call.spare and not self._surplus):
+            if self._busy.keys() >= self.limits.keys() or (call.spare and not self._surplus):
                 return
             if address := self._worker_for(call.pool):
                 self._waiting.remove(call)
-                if call.answer.set_running_or_notify_cancel():
+                if call.attempts or call.answer.set_running_or_notify_cancel():
                     self._start(call, address)
 
     def _start(self, call: _Call, address: str) -> None:
         try:
-            # Loosely, or the call would wait for ever if that worker were replaced.
-            where: dict[str, Any] = {"workers": [address], "allow_other_workers": True}
-            future = self.client.submit(
-                worker.call, self.code, call.payload, key=f"gpstudy-{uuid4().hex}", **where
-            )
+            key = f"gpstudy-{uuid4().hex}"
+            future = self.client.submit(worker.call, self.code, call.payload, key=key, workers=[address])
         except Exception as error:
             call.answer.set_exception(error)
             return
-        self._busy.add(address)
+        call.attempts += 1
+        self._busy[address] = future
         self._serving[address] = call.pool
         # A daemon, since an executor's threads would hold up an exit.
         threading.Thread(target=self._attend, args=(call, address, future), daemon=True).start()
 
     def _attend(self, call: _Call, address: str, future: Any) -> None:
         """The future is let go after the next is sent: Dask holds back a message that follows another by 10 ms."""
+        again = False
         try:
             value, seconds = future.result()
         except BaseException as error:
-            call.answer.set_exception(error)
+            died = address not in self.limits
+            if not (again := died and call.attempts < _ATTEMPTS):
+                call.answer.set_exception(StudyError(ALL_DIED) if died else error)
         else:
             call.pool.times.append(seconds)
             call.answer.set_result(value)
         with self._lock:
-            self._busy.discard(address)
+            del self._busy[address]
+            if again:
+                self._waiting.insert(0, call)
             self._advance()

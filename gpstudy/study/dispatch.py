@@ -15,7 +15,7 @@ from distributed import KilledWorker
 from gpstudy.measures.base import MOST_DIVIDED
 from gpstudy.study import shards, worker
 from gpstudy.study.budget import PROCESS_MEMORY, refuse_oversized
-from gpstudy.study.calls import Calls
+from gpstudy.study.calls import ALL_DIED, Calls
 from gpstudy.study.cluster import Cluster
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
@@ -47,9 +47,7 @@ class _Running:
 
 def _failure(job: Job, error: BaseException) -> str:
     if isinstance(error, KilledWorker):
-        cause = (
-            "every worker that tried it died; it may crash, or need more memory or wall time than they have"
-        )
+        cause = ALL_DIED
     elif isinstance(error, ModuleNotFoundError) and str(error.name).startswith("gpstudy"):
         cause = f"a worker runs other code than this run ({error}); install the same gpstudy everywhere"
     else:

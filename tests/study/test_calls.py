@@ -93,3 +93,12 @@ def test_a_call_waits_for_a_worker_with_room_for_it(client, calls):
     assert not second.running()
     client.finish("x")
     assert client.take(1) == {"y": "large"}
+
+
+def test_a_call_follows_the_replacements_of_its_only_worker_until_four_have_died(client, calls):
+    answer = JobPool(calls, 10**9).submit(str, "x")
+    for name in "abcd":
+        calls.update({name: 2**40}, jobs=1)
+        assert client.take(1) == {"x": name}
+    calls.update({}, jobs=1)
+    assert "every worker that tried it died" in str(answer.exception(timeout=30))
