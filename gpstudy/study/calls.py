@@ -134,5 +134,6 @@ class Calls:
         with self._lock:
             del self._busy[address]
             if again:
+                call.spare = False  # it has started, so its job may be waiting for it
                 self._waiting.insert(0, call)
             self._advance()

@@ -102,3 +102,12 @@ def test_a_call_follows_the_replacements_of_its_only_worker_until_four_have_died
         assert client.take(1) == {"x": name}
     calls.update({}, jobs=1)
     assert "every worker that tried it died" in str(answer.exception(timeout=30))
+
+
+def test_a_guess_whose_worker_died_runs_again_even_with_no_worker_to_spare(client, calls):
+    """It has started, so the search may be waiting for it."""
+    calls.update(TWO, jobs=1)
+    JobPool(calls, 10**9).submit(str, "guess", spare=True)
+    assert client.take(1) == {"guess": "a"}
+    calls.update({"b": 2**40}, jobs=1)
+    assert client.take(1) == {"guess": "b"}
