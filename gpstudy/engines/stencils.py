@@ -11,7 +11,7 @@ import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def _nearest(grid: Grid, position: int, m: int) -> Ints:
     d, spacing = len(grid.shape), np.array(grid.spacing)
     classes = np.array(parity_classes(d))
     rank = np.argsort(classes @ 2 ** np.arange(d))
-    radius = spacing.min()
+    radius = (m * spacing.prod()) ** (1 / d) / 2
     while True:
         reach = np.minimum(radius // spacing, np.array(grid.shape) - 1).astype(int)
         offsets = np.indices(tuple(2 * reach + 1)).reshape(d, -1).T - reach
@@ -84,20 +84,23 @@ class Level:
         self.pairs: list[tuple[Distances, Ints]] = []
         self.parts: list[list[Ints]] = []
         shifts: list[Ints] = []
+        sizes: list[int] = []
         runs = []
         for odd, stencil in zip(classes[1:], offsets, strict=True):
             axes = [np.arange(2 - o, n + 1, 2) for o, n in zip(odd, grid.shape, strict=True)]
             masks, kinds = zip(*map(_clipped, axes, grid.shape, stencil.T), strict=True)
-            runs.append(self._runs(axes, kinds, len(shifts)))
+            runs.append(self._runs(axes, kinds, len(sizes)))
             self.pairs.append(Distances.among((stencil[:, None] - stencil).T, grid.spacing))
-            self.parts.append([np.flatnonzero(np.all(mask, axis=0)) for mask in itertools.product(*masks)])
+            inside = reduce(lambda a, b: (a[:, None] & b).reshape(-1, len(a[0])), masks)
+            kept, lengths = np.nonzero(inside)[1], inside.sum(axis=1)
+            self.parts.append([kept[a:b] for a, b in itertools.pairwise([0, *lengths.cumsum().tolist()])])
             origin = np.array([axis[0] for axis in axes])
-            shift = self.slots((origin + stencil).T) - self.slots(origin)
-            shifts += [shift[part] for part in self.parts[-1]]
+            shifts.append((self.slots((origin + stencil).T) - self.slots(origin))[kept])
+            sizes += lengths.tolist()
         self.runs = np.concatenate(runs)  # (first slot, length, stencil), in sequence order
         self.shifts = np.concatenate(shifts)
-        self.starts = np.cumsum([0, *map(len, shifts)])
-        self.counts = np.bincount(self.runs[:, 2], self.runs[:, 1], len(shifts))
+        self.starts = np.cumsum([0, *sizes])
+        self.counts = np.bincount(self.runs[:, 2], self.runs[:, 1], len(sizes))
 
     def slots(self, indices: Iterable[Ints]) -> Ints:
         """Where points lie in the buffer, given their grid indices along each axis. These may broadcast."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -18,6 +19,8 @@ Results = dict[Key, tuple[Terms | None, float]]  # None beyond the precision lad
 Answer = Future[Results]
 _GUESSES = 4  # queued for each worker
 _QUICK = 0.01  # seconds, which is about what a call of its own would add
+_LONGEST = 1.0  # seconds, beyond which a call gains nothing by holding more requests
+_SHARE = 0.7  # of a worker's part of what is left; the rest makes up for wrong forecasts
 _NEAR = 2.1  # two steps of a scan
 
 
@@ -51,7 +54,7 @@ class DividedEvaluator:
     ) -> None:
         self.pool, self.make, self.cost = pool, make, cost
         self._begun: dict[Key, _Begun] = {}
-        self._quick: set[Key] = set()  # evaluations that proved so, each by its largest size
+        self._took: dict[Key, float] = {}  # seconds for each evaluation, by its largest size
 
     def __call__(self, requests: Sequence[Request], guesses: Iterable[Request]) -> list[dict[int, Terms]]:
         new = self._new(requests, impatient=True)
@@ -90,18 +93,34 @@ class DividedEvaluator:
             if missing := [key[2] for key in keys if not serves(self._begun.get(key), method, sizes[-1])]:
                 yield method, value, tuple(missing)
 
-    def _is_quick(self, request: Request) -> bool:
-        """Judged by experience, since a larger value may need far more precision."""
+    def _forecast(self, request: Request) -> float | None:
+        """Seconds, from the most similar evaluation. None without one, since precision may cost any amount."""
         method, value, sizes = request
-        return any(m == method and value <= _NEAR * v and sizes[-1] <= n for m, v, n in self._quick)
+        like = [(v, n) for m, v, n in self._took if m == method and value <= _NEAR * v and sizes[-1] <= n]
+        if not like:
+            return None
+        v, n = min(like, key=lambda other: (abs(math.log(other[0] / value)), other[1]))
+        return self._took[method, v, n] * self.cost(method, sizes[-1]) / self.cost(method, n)
+
+    def _calls(self, requests: Sequence[Request]) -> list[list[Request]]:
+        """Few calls, which grow shorter so that the workers finish together (guided self-scheduling)."""
+        forecasts = [self._forecast(request) for request in requests]
+        left, room = sum(filter(None, forecasts)), 0.0
+        calls: list[list[Request]] = []
+        for request, seconds in zip(requests, forecasts, strict=True):
+            if seconds is None:
+                calls.append([request])
+                room = 0.0
+                continue
+            if not calls or seconds > max(room, _QUICK):
+                calls.append([])
+                room = min(_SHARE * left / self.pool.width, _LONGEST)
+            calls[-1].append(request)
+            left, room = left - seconds, room - seconds
+        return calls
 
     def _submit(self, requests: Iterable[Request], spare: bool = False) -> list[Answer]:
-        """Quick requests travel with the one before them."""
-        calls: list[list[Request]] = []
-        for request in requests:
-            if not (calls and self._is_quick(request)):
-                calls.append([])
-            calls[-1].append(request)
+        calls = self._calls(list(requests))
         answers = [self.pool.submit(_evaluate, self.make, call, spare=spare) for call in calls]
         for call, answer in zip(calls, answers, strict=True):
             for method, value, sizes in call:
@@ -115,9 +134,7 @@ class DividedEvaluator:
             self._submit([request])  # the fault may lie in a part of that call which nobody needs
         for n in sizes:
             call = self._begun.pop((method, value, n))
-            terms, seconds = call.answer.result()[method, value, n]
-            if seconds < _QUICK:
-                self._quick.add((method, value, call.largest))
+            terms, self._took[method, value, call.largest] = call.answer.result()[method, value, n]
             if terms:
                 found[n] = terms
         return found
