@@ -1,8 +1,9 @@
 """The default sparse engine against the exact one: the largest difference in ν̂, for ML and CV.
 
-The functions are self-similar, with ν₀ = 0.4, 0.75 and 1.5 and four random centres each, and the bounds are
+The functions are self-similar, with ν₀ = 0.4, 0.75 and 1.5 and 16 random centres each, and the bounds are
 the default ones. Every estimate that both engines call `ok` counts, at every amplitude of the default ladder.
-In d = 3 the target is for estimates such as verdicts rest on, here those up to 1 above the limit.
+In d = 3 the target is for the amplitudes that verdicts use, which are 16 and 64. Smaller ones give larger
+estimates, and are left out at 29,791 points, where the exact engine takes long for those.
 """
 
 from collections.abc import Iterator
@@ -10,10 +11,11 @@ from collections.abc import Iterator
 from benchmarks.timing import outcome
 from gpstudy import Status
 from gpstudy.measures.base import Task
-from gpstudy.measures.smoothness import Smoothness
+from gpstudy.measures.smoothness import AMPLITUDES, Smoothness
 
-NU0, REPLICATES = (0.4, 0.75, 1.5), 4
+NU0, REPLICATES = (0.4, 0.75, 1.5), 16
 TARGETS = {1: 0.002, 2: 0.01, 3: 0.02}
+VERDICTS_FROM = 16  # the least amplitude that a verdict in d = 3 uses
 CASES = [
     ("dyadic", 1, 1023),
     ("kronecker", 1, 512),
@@ -21,6 +23,7 @@ CASES = [
     ("kronecker", 2, 3000),
     ("random", 2, 3000),
     ("dyadic", 3, 3375),
+    ("dyadic", 3, 29_791),
     ("kronecker", 3, 4096),
     ("random", 3, 4096),
 ]
@@ -31,15 +34,19 @@ def against_exact(quick: bool) -> Iterator[dict]:
         settings = dict(
             truth={"name": "self_similar", "centre": "random"}, design=design, nu0=NU0, d=d, max_n=n
         )
+        if n > 10_000:
+            settings |= dict(amplitudes=[a for a in AMPLITUDES if a >= VERDICTS_FROM])
         exact, sparse = (
             Smoothness(**settings, engine=engine).dataset(Task(3, d, NU0, range(REPLICATES))).isel(n=-1)
             for engine in ("exact", "sparse")
         )
         ok = (exact["status"] == Status.ok) & (sparse["status"] == Status.ok)
         difference = abs(sparse["nu"] - exact["nu"])
-        near = exact["nu"] <= exact["nu0"] + d / 2 + 1
-        groups = {"all": ok} if d < 3 else {"near the limit": ok & near, "higher": ok & ~near}
+        used = ok & ((exact["amplitude"] >= VERDICTS_FROM) | (d < 3))
+        groups = {"all" if d < 3 else f"amplitudes from {VERDICTS_FROM}": used, "smaller ones": ok & ~used}
         for label, counted in groups.items():
+            if not counted.any():
+                continue
             worst = float(difference.where(counted).max())
             within = float((difference <= sparse["error"]).where(counted).mean())
             yield {
@@ -48,6 +55,6 @@ def against_exact(quick: bool) -> Iterator[dict]:
                 "n": f"{n:,}",
                 "Estimates": f"{label}: {int(counted.sum())}, up to {float(exact['nu'].where(counted).max()):.1f}",
                 "Largest difference": f"{worst:.4f}",
-                "Target": "" if label == "higher" else f"{TARGETS[d]}: {outcome(worst <= TARGETS[d])}",
+                "Target": f"{TARGETS[d]}: {outcome(worst <= TARGETS[d])}" if counted is used else "",
                 "Within their `error`": f"{within:.0%}",
             }

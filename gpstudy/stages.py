@@ -132,7 +132,7 @@ STAGES: dict[str, Callable[..., None]] = {
 
 if __name__ == "__main__":
     if lifeline.OWNER in os.environ:
-        lifeline.when_gone(int(os.environ[lifeline.OWNER]), lambda: os._exit(1))
+        lifeline.end_with(int(os.environ[lifeline.OWNER]))
     try:
         with exit_on_error():
             STAGES[sys.argv[1]](Folder(Path(sys.argv[2])), *sys.argv[3:])

@@ -45,11 +45,11 @@ class Step:
     largest: float = math.inf  # the size beyond which the error, which falls with n, calls for no more
 
 
-_GRID_STEPS = {2: (Step(220, 2e-2, 5.0, 20_000),)}
+_GRID_STEPS = {2: (Step(220, 2e-2, 5.0, 20_000),), 3: (Step(430, 7e-3, 3.25, 50_000),)}
 _SCATTERED_STEPS = {
     1: (Step(32, 2e-3), Step(64, 2e-3)),
     2: (Step(100, 5e-4, 2.5), Step(200, 2.5e-3, 4.0)),
-    3: (Step(240, 2e-3, 2.5),),
+    3: (Step(240, 2e-3, 2.5), Step(480, 5e-3, 3.5, 20_000)),
 }
 
 
@@ -62,6 +62,10 @@ class Method:
     def cruder(self) -> Method:
         """The method against which a sparse one's error is estimated."""
         return Method(self.on_grid, self.neighbours // 2)
+
+    def step_at(self, n: int) -> Step | None:
+        """What decides whether an estimate at this size is made again by `finer`, if it ever is."""
+        return self.steps[0] if self.steps and n <= self.steps[0].largest else None
 
     def finer(self) -> Method:
         return Method(self.on_grid, self.steps[0].neighbours, self.steps[1:])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gpstudy.engines.base import Whitening, sum_of_squares
-from gpstudy.engines.dense import Dense
+from gpstudy.engines.folded import Folded
 from gpstudy.engines.stencils import Level, Rows
 from gpstudy.model.data import Data
 from gpstudy.model.grid import Grid
@@ -50,9 +50,10 @@ class Buffer:
 class Lattice:
     def __init__(self, grid: Grid, data: Data, m: int) -> None:
         self.data, self.m, self.levels = data, m, grid.levels()
-        while len(self.levels) > 1 and self.levels[1].size <= 4 * m:
+        exact = max(4, 2 ** len(grid.shape)) * m  # its folded blocks are then about as large as one stencil
+        while len(self.levels) > 1 and self.levels[1].size <= exact:
             del self.levels[0]
-        self.base = Dense(self.levels[0].points(), data)
+        self.base = Folded(self.levels[0], data)
         self._buffers: dict[Grid, Buffer] = {}
         self._values: dict[tuple[Grid, Arithmetic], Numbers] = {}
 

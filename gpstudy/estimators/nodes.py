@@ -58,7 +58,7 @@ class Table:
         cruder = {(method, n): (method.cruder(), n) for method, n in self.rows if method.neighbours}
         finer = {}
         for method, n in self.rows:  # which grows as it is read
-            if method.steps:
+            if method.step_at(n):
                 finer[method, n] = method.finer(), n
                 self.rows.append(finer[method, n])
         self.rows += cruder.values()

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpstudy.engines.choice import Step
 from gpstudy.estimators.cells import Cells
 from gpstudy.estimators.nodes import STRIDE
 from gpstudy.estimators.refine import Minima, refine, vertex
@@ -30,11 +29,12 @@ def halving_change(cells: Cells, ends: Ints, node: Floats, terms: Floats) -> Flo
 
 
 def needs_finer(cells: Cells, value: Floats, error: Floats) -> np.ndarray:
-    steps = [(*method.steps, Step(0, np.inf))[0] for method, _ in cells.table.rows]
-    tolerance, always_from, largest = np.array([(s.tolerance, s.always_from, s.largest) for s in steps])[
-        cells.row
-    ].T
-    return ((error > tolerance * np.maximum(value, 1)) | (value > always_from)) & (cells.n <= largest)
+    needs = np.zeros(len(cells), bool)
+    for row, (method, n) in enumerate(cells.table.rows):
+        if step := method.step_at(n):
+            rough = (error > step.tolerance * np.maximum(value, 1)) | (value > step.always_from)
+            needs |= rough & (cells.row == row)
+    return needs
 
 
 def refine_again(cells: Cells, steps: Ints, node: Floats) -> tuple[Ints, Minima, Ints]:

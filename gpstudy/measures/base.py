@@ -128,8 +128,8 @@ class Experiment(Settings):
         """
 
     def compute_divided(self, task: Task, pool: Pool) -> Arrays:
-        """The same bits as `compute`, with the work shared among the pool's workers."""
-        return pool.submit(self.compute, task).result()
+        """The same bits as `compute`, with the work shared among the pool's workers. For a divisible cost."""
+        raise NotImplementedError
 
     @abstractmethod
     def cost(self, task: Task) -> Cost: ...

@@ -42,10 +42,10 @@ def search_cost(
     serial = 1e-4 * cells * series * len(methods) + 5e-7 * n * series  # the interpolation, and the data
     memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
     if experiment.truth.kind != "sample_path":  # a function's estimates are large, and get more neighbours
-        finer = [
-            (method.finer(), size) for method, size in largest.items() if method.steps and not method.on_grid
-        ]
-        shared += evaluations * sum(_evaluation(m, size, task.d, series, cv).seconds for m, size in finer)
+        finer = {method.finer(): size for size, method in methods.items() if method.step_at(size)}
+        shared += evaluations * sum(
+            _evaluation(method, size, task.d, series, cv).seconds for method, size in finer.items()
+        )
     if experiment.truth.kind == "smooth":  # the search reaches ν that need Arb
         dense = [
             (size, 2**task.d if method.on_grid else 1)

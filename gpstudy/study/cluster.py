@@ -63,6 +63,7 @@ def _local(workers: int, scratch: str) -> Iterator[Cluster]:
         Client(cluster, set_as_default=False) as client,
     ):
         cluster.scale(workers)
+        cluster.sync(asyncio.wait_for, cluster, STARTUP)  # which, unlike the client, does not poll
         client.wait_for_workers(workers, timeout=STARTUP)
 
         def tend() -> None:

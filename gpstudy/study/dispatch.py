@@ -45,6 +45,10 @@ class _Running:
     divided: bool
 
 
+def worth_dividing(job: Job) -> bool:
+    return job.divisible and job.seconds >= WORTH_DIVIDING
+
+
 def _failure(job: Job, error: BaseException) -> str:
     if isinstance(error, KilledWorker):
         cause = ALL_DIED
@@ -146,12 +150,8 @@ class Dispatcher:
         return job.memory * (on_workers + divided)
 
     def _should_divide(self, job: Job, workers: int) -> bool:
-        if (
-            workers == 1
-            or job.seconds < WORTH_DIVIDING
-            or sum(running.divided for running in self.running.values()) >= MOST_DIVIDED
-            or not job.divisible
-        ):
+        divided = sum(running.divided for running in self.running.values())
+        if workers == 1 or divided >= MOST_DIVIDED or not worth_dividing(job):
             return False
         return 2 * workers * job.seconds > sum(self.jobs[index].seconds for index in self.pending)
 

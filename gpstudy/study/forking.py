@@ -43,7 +43,7 @@ def begin_loading(module: str = "gpstudy.study.preload") -> None:
 
 def _end_with(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    lifeline.when_gone(parent, lambda: os._exit(1))
+    lifeline.end_with(parent)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Processes that end with the run that started them, however it ends."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -24,3 +25,7 @@ def when_gone(pid: int, action: Callable[[], object]) -> None:
         action()
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def end_with(pid: int) -> None:
+    when_gone(pid, lambda: os._exit(1))

@@ -42,7 +42,7 @@ def serve(orders: dict[str, Any], stop: threading.Event, terminal: TextIO) -> No
         from gpstudy.study.budget import machine_memory
         from gpstudy.study.cluster import open_cluster
         from gpstudy.study.config import parse_study
-        from gpstudy.study.dispatch import WORTH_DIVIDING, Dispatcher, Resources
+        from gpstudy.study.dispatch import Dispatcher, Resources, worth_dividing
         from gpstudy.study.plan import Plan
         from gpstudy.study.profile import Local, parse_profile
 
@@ -67,8 +67,7 @@ def serve(orders: dict[str, Any], stop: threading.Event, terminal: TextIO) -> No
     jobs = [plan.jobs[index] for index in dispatcher.pending]
     if not (proceed() and jobs):
         return
-    divisible = any(job.divisible and job.seconds >= WORTH_DIVIDING for job in jobs)
-    workers = orders["cores"] if divisible else min(orders["cores"], len(jobs))
+    workers = orders["cores"] if any(map(worth_dividing, jobs)) else min(orders["cores"], len(jobs))
     resources = Resources(orders["code"], machine_memory(profile), isinstance(profile, Local))
     with open_cluster(profile, workers, str(folder.workspace("cluster"))) as cluster:
         try:

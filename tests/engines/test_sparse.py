@@ -6,6 +6,8 @@ from scipy.special import gamma, kv
 from gpstudy import Matern, Status, estimate_smoothness
 from gpstudy.engines.choice import Method, Sample, choose
 from gpstudy.estimators.objectives import evaluate
+from gpstudy.measures.base import Task
+from gpstudy.measures.smoothness import Smoothness
 from gpstudy.model.data import Stored
 from gpstudy.model.designs import DESIGNS
 from gpstudy.model.grid import Grid
@@ -26,7 +28,7 @@ def independent_path(x, nu, rng):
     [
         ("dyadic", 1, 1023, [1, 30, 4096], 0.002),
         ("dyadic", 2, 3969, [1, 30, 4096], 0.01),
-        ("dyadic", 3, 3375, [64], 0.02),
+        ("dyadic", 3, 3375, [16, 64], 0.02),
         ("random", 1, 700, [1, 30], 0.002),
         ("random", 2, 1200, [1, 30], 0.01),
         ("halton", 3, 1500, [64, 256], 0.02),
@@ -95,6 +97,16 @@ def test_the_default_on_scattered_points_also_serves_estimates_well_above_the_li
     exact, sparse = (estimate_smoothness(x, y, "ml", 0.2, 1.0, (2, 5), engine=e) for e in ("exact", "sparse"))
     assert exact["nu"].median() > 3 and (exact["status"] == Status.ok).all()
     assert abs(sparse["nu"] - exact["nu"]).max() < 0.01
+
+
+def test_the_default_in_three_dimensions_serves_centres_for_which_the_first_count_is_too_few():
+    truth, task = SelfSimilar(centre="random"), Task(1, 3, (0.75, 1.5), range(4))
+    settings = dict(truth=truth, d=3, nu0=task.nu0, max_n=3375, amplitudes=[16, 64], bounds=(1, 5))
+    exact, first, default = (
+        Smoothness(**settings, **engine).dataset(task)["nu"].isel(n=-1)
+        for engine in ({"engine": "exact"}, {"engine": "sparse", "neighbours": 240}, {"engine": "sparse"})
+    )
+    assert abs(default - exact).max() < 0.02 < abs(first - exact).max()
 
 
 def test_only_estimates_that_need_them_get_more_neighbours(monkeypatch):

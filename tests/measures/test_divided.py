@@ -4,6 +4,8 @@ import pickle
 import random
 import threading
 from concurrent.futures import Future
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,6 +109,29 @@ def test_quick_guesses_at_one_value_share_a_call_and_keep_all_their_sizes(monkey
     evaluator([(EXACT, 1.5, (4,))], [(EXACT, 2.0, (4,)), (EXACT, 2.0, (8,))])
     assert evaluator([(EXACT, 2.0, (4, 8))], ()) == [{4: (2.0, 4), 8: (2.0, 8)}]
     assert (pool.needed, pool.spare) == (2, 1)
+
+
+@pytest.mark.parametrize(("seconds", "longest"), [(0.1, range(4, 11)), (0.4, [2]), (2.0, [1])])
+def test_calls_grow_shorter_and_hold_several_requests_only_if_those_are_known_to_be_short(
+    monkeypatch, seconds, longest
+):
+    monkeypatch.setattr(divided, "time", SimpleNamespace(perf_counter=count(0, seconds).__next__))
+    calls = []
+
+    class Watched(Erratic):
+        def submit(self, function, make, requests, spare=False):
+            calls.append([value for _, value, _ in requests])
+            return super().submit(function, make, requests, spare=spare)
+
+    evaluator = DividedEvaluator(Watched(0), fails_beyond_eight, lambda _, n: n)
+    evaluator([(EXACT, 1.0, (4,))], ())
+    calls.clear()
+    values = [9.0, 8.0, *np.linspace(1.1, 2, 24).tolist()]
+    assert evaluator([(EXACT, value, (4,)) for value in values], ()) == [{4: (v, 4)} for v in values]
+    assert calls[:2] == [[9.0], [8.0]], "these may need any precision"
+    lengths = [len(call) for call in calls[2:]]
+    assert lengths == sorted(lengths, reverse=True) and sum(lengths) == 24
+    assert lengths[0] in longest and lengths[-3:] == [1, 1, 1]
 
 
 def test_a_small_request_does_not_wait_for_a_far_larger_guess():
