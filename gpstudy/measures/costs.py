@@ -10,6 +10,7 @@ from gpstudy.measures.base import Cost, Task
 from gpstudy.measures.sampled import Sampled
 
 _FLOPS = 3e10
+_REFINED_ON_A_GRID = 0.1  # of the evaluations, since only the largest estimates need it there
 
 
 def _evaluation(method: Method, n: int, d: int, series: int, cv: bool) -> Cost:
@@ -43,9 +44,9 @@ def search_cost(
     memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
     if experiment.truth.kind != "sample_path":  # a function's estimates are large, and get more neighbours
         finer = {method.finer(): size for size, method in methods.items() if method.step_at(size)}
-        shared += evaluations * sum(
-            _evaluation(method, size, task.d, series, cv).seconds for method, size in finer.items()
-        )
+        for method, size in finer.items():
+            share = _REFINED_ON_A_GRID if method.on_grid else 1
+            shared += share * evaluations * _evaluation(method, size, task.d, series, cv).seconds
     if experiment.truth.kind == "smooth":  # the search reaches ν that need Arb
         dense = [
             (size, 2**task.d if method.on_grid else 1)

@@ -112,7 +112,7 @@ class DividedEvaluator:
                 calls.append([request])
                 room = 0.0
                 continue
-            if not calls or seconds > max(room, _QUICK):
+            if not calls or seconds > max(2 * room, _QUICK):
                 calls.append([])
                 room = min(_SHARE * left / self.pool.width, _LONGEST)
             calls[-1].append(request)

@@ -72,7 +72,9 @@ def _local(workers: int, scratch: str) -> Iterator[Cluster]:
                 client.wait_for_workers(1, timeout=STARTUP)
 
         async def halt() -> None:
-            await asyncio.gather(*(nanny.close(timeout=0.5) for nanny in cluster.workers.values()))
+            """After so short a wait a nanny kills its worker, and may time out before it has seen the end."""
+            closing = (nanny.close(timeout=0.02) for nanny in cluster.workers.values())
+            await asyncio.gather(*closing, return_exceptions=True)
 
         try:
             yield Cluster(client, tend)

@@ -16,7 +16,6 @@ from typing import Any, TextIO
 
 from gpstudy.study import forking, lifeline
 from gpstudy.study.errors import StudyError, describe
-from gpstudy.study.fingerprint import worker_fingerprint
 from gpstudy.study.folder import CLUSTER_LOG, CONFIG, LOGS, PLAN, SHARDS, Folder
 from gpstudy.study.integrity import read_json, write_bytes
 
@@ -43,6 +42,7 @@ def serve(orders: dict[str, Any], stop: threading.Event, terminal: TextIO) -> No
         from gpstudy.study.cluster import open_cluster
         from gpstudy.study.config import parse_study
         from gpstudy.study.dispatch import Dispatcher, Resources, worth_dividing
+        from gpstudy.study.fingerprint import worker_fingerprint
         from gpstudy.study.plan import Plan
         from gpstudy.study.profile import Local, parse_profile
 
