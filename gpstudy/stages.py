@@ -11,7 +11,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 
 from gpstudy.study import lifeline, receipts, shards
@@ -25,11 +24,7 @@ def _service_running() -> bool:
 
 
 def plan(folder: Folder, receipt: str, key: str) -> None:
-    from gpstudy.study.config import parse_study
-    from gpstudy.study.plan import make_plan
-
-    tasks = make_plan(parse_study(read_json(folder / CONFIG)), folder / SHARDS)
-    write_json(folder / PLAN, asdict(tasks))
+    (folder.scratch / PLAN).replace(folder / PLAN)
     receipts.issue(folder, Path(receipt), key, [folder / PLAN])
 
 

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from gpstudy.study.budget import describe_plan, refuse_unaffordable
 from gpstudy.study.config import read_study
 from gpstudy.study.errors import StudyError
 from gpstudy.study.fingerprint import NUMERICAL, fingerprint, worker_fingerprint
-from gpstudy.study.folder import CLUSTER_LOG, CONFIG, DEFAULT_CONFIG, RUN, SHARDS, Folder
+from gpstudy.study.folder import CLUSTER_LOG, CONFIG, DEFAULT_CONFIG, PLAN, RUN, SHARDS, Folder
 from gpstudy.study.integrity import digest, read_record, write_json
 from gpstudy.study.plan import make_plan
 from gpstudy.study.profile import read_profile, worker_count
@@ -95,6 +96,7 @@ class Run:
         os.environ.pop(lifeline.SERVICE, None)
         if any(self.plan.experiments[name].jobs for name in experiments):
             self._start_service(cores, experiments, lock)
+        write_json(self.folder.scratch / PLAN, asdict(self.plan))  # for the rule `plan`, if that runs
 
     def _start_service(self, cores: int, experiments: Sequence[str], lock: int) -> None:
         orders = {

@@ -1,5 +1,5 @@
 rule plan:
-    """List the shards that can be reused, and the tasks that make the rest."""
+    """Store the plan behind this run's jobs: the shards that can be reused, and the tasks that make the rest."""
     output:
         receipt=RECEIPTS["plan"],
         plan=report(PLAN, caption="../report/plan.rst", category="Design"),
