@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from benchmarks.timing import duration, in_fresh_process, outcome, timed
 
 
-def _task(settings: dict, full: bool = False, search: bool = True) -> tuple[float, float, str]:
+def _task(settings: dict, full: bool = False, extent: str = "search") -> tuple[float, float, str]:
     """CPU time, peak memory in GB, and what came of it."""
     # Imported here to keep the parent small, since a child's peak memory starts from its parent's.
     from gpstudy.estimators.objectives import evaluate
@@ -19,12 +19,19 @@ def _task(settings: dict, full: bool = False, search: bool = True) -> tuple[floa
     task = Task(1, d, (0.75,), range(experiment.block(d) if full else 1))
 
     def work() -> str:
-        if search:
+        if extent == "search":
             status = experiment.dataset(task)["status"].isel(n=-1)
             return f"{float((status == Status.ok).mean()):.0%} ok"
         n, method = list(experiment.methods(d).items())[-1]
-        terms = evaluate(experiment.observe(task), method, experiment.kernel_at(1.75), [n], True)
-        return f"one evaluation, in {terms[n].bits} bits"
+        methods, sample = [method], experiment.observe(task)
+        if extent == "every count":
+            while methods[-1].step_at(n):
+                methods.append(methods[-1].finer())
+            methods.insert(1, method.cruder())
+        bits = max(evaluate(sample, m, experiment.kernel_at(1.75), [n], True)[n].bits for m in methods)
+        return (
+            f"one evaluation with {', '.join(str(m.neighbours) for m in methods)} neighbours, in {bits} bits"
+        )
 
     seconds, result = timed(work, 0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -34,7 +41,8 @@ def _task(settings: dict, full: bool = False, search: bool = True) -> tuple[floa
 def memory(quick: bool) -> Iterator[dict]:
     """The process's peak, for ML and CV at every nested size, with ν₀ = 0.75 and the default bounds.
 
-    Sample paths come as many to a task as the pipeline ever gives it.
+    Sample paths come as many to a task as the pipeline ever gives it. At a million scattered points a search
+    takes hours, so it is cut to one evaluation with each neighbour count that it could use.
     """
     for truth, design, d, n, limit in [
         ("sample_path", "dyadic", 1, 4095, 1.5),
@@ -43,10 +51,13 @@ def memory(quick: bool) -> Iterator[dict]:
         ("self_similar", "dyadic", 1, 1_048_575, 2),
         ("self_similar", "dyadic", 2, 1_046_529, 2),
         ("sample_path", "dyadic", 2, 1_046_529, 2),
-    ]:
+        ("self_similar", "kronecker", 2, 1_048_576, 2),
+        ("self_similar", "kronecker", 3, 1_048_576, 2),
+    ][: 6 if quick else None]:
+        extent = "every count" if design == "kronecker" and n > 10**6 else "search"
         n = n // 16 if quick else n
         settings = dict(truth=truth, design=design, d=d, max_n=n)
-        seconds, peak, result = in_fresh_process(_task, settings, truth == "sample_path")
+        seconds, peak, result = in_fresh_process(_task, settings, truth == "sample_path", extent)
         yield {
             "Task": f"{truth}, {design}, d = {d}, n = {n:,}",
             "Time": duration(seconds),
@@ -70,7 +81,8 @@ def growth(quick: bool) -> Iterator[dict]:
     ]:
         for n in sizes:
             settings = dict(truth="self_similar", design=design, d=2, max_n=n, estimators="ml")
-            seconds, peak, result = in_fresh_process(_task, settings, False, design == "dyadic")
+            extent = "search" if design == "dyadic" else "first count"
+            seconds, peak, result = in_fresh_process(_task, settings, False, extent)
             yield {
                 "Design": design,
                 "n": f"{n:,}",

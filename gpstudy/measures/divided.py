@@ -105,18 +105,17 @@ class DividedEvaluator:
     def _calls(self, requests: Sequence[Request]) -> list[list[Request]]:
         """Few calls, which grow shorter so that the workers finish together (guided self-scheduling)."""
         forecasts = [self._forecast(request) for request in requests]
-        left, room = sum(filter(None, forecasts)), 0.0
+        known = [seconds for seconds in forecasts if seconds is not None]
+        usual = sum(known) / max(len(known), 1)
+        left, room = usual * len(requests), 0.0
         calls: list[list[Request]] = []
         for request, seconds in zip(requests, forecasts, strict=True):
-            if seconds is None:
-                calls.append([request])
-                room = 0.0
-                continue
-            if not calls or seconds > max(2 * room, _QUICK):
+            if seconds is None or not calls or seconds > max(2 * room, _QUICK):  # at least half must fit
                 calls.append([])
-                room = min(_SHARE * left / self.pool.width, _LONGEST)
+                room = 0.0 if seconds is None else min(_SHARE * left / self.pool.width, _LONGEST)
             calls[-1].append(request)
-            left, room = left - seconds, room - seconds
+            spent = usual if seconds is None else seconds
+            left, room = left - spent, room - spent
         return calls
 
     def _submit(self, requests: Iterable[Request], spare: bool = False) -> list[Answer]:
