@@ -2,6 +2,7 @@
 
 The functions are self-similar, with ν₀ = 0.4, 0.75 and 1.5 and 16 random centres each, and the bounds are
 the default ones. Every estimate that both engines call `ok` counts, at every amplitude of the default ladder.
+Those left out are `ok` on the exact engine alone.
 In d = 3 the target is for the amplitudes that verdicts use, which are 16 and 64. Smaller ones give larger
 estimates, and are left out at 29,791 points, where the exact engine takes long for those.
 """
@@ -40,12 +41,12 @@ def against_exact(quick: bool) -> Iterator[dict]:
             Smoothness(**settings, engine=engine).dataset(Task(3, d, NU0, range(REPLICATES))).isel(n=-1)
             for engine in ("exact", "sparse")
         )
-        ok = (exact["status"] == Status.ok) & (sparse["status"] == Status.ok)
+        ok, trusted = exact["status"] == Status.ok, sparse["status"] == Status.ok
         difference = abs(sparse["nu"] - exact["nu"])
         used = ok & ((exact["amplitude"] >= VERDICTS_FROM) | (d < 3))
         groups = {"all" if d < 3 else f"amplitudes from {VERDICTS_FROM}": used, "smaller ones": ok & ~used}
-        for label, counted in groups.items():
-            if not counted.any():
+        for label, group in groups.items():
+            if not (counted := group & trusted).any():
                 continue
             worst = float(difference.where(counted).max())
             within = float((difference <= sparse["error"]).where(counted).mean())
@@ -54,7 +55,8 @@ def against_exact(quick: bool) -> Iterator[dict]:
                 "d": str(d),
                 "n": f"{n:,}",
                 "Estimates": f"{label}: {int(counted.sum())}, up to {float(exact['nu'].where(counted).max()):.1f}",
+                "Left out": str(int((group & ~trusted).sum())),
                 "Largest difference": f"{worst:.4f}",
-                "Target": f"{TARGETS[d]}: {outcome(worst <= TARGETS[d])}" if counted is used else "",
+                "Target": f"{TARGETS[d]}: {outcome(worst <= TARGETS[d])}" if group is used else "",
                 "Within their `error`": f"{within:.0%}",
             }

@@ -10,6 +10,7 @@ from benchmarks.timing import duration, in_fresh_process, outcome, timed
 def _task(settings: dict, full: bool = False, extent: str = "search") -> tuple[float, float, str]:
     """CPU time, peak memory in GB, and what came of it."""
     # Imported here to keep the parent small, since a child's peak memory starts from its parent's.
+    from gpstudy.engines.groups import Groups
     from gpstudy.estimators.objectives import evaluate
     from gpstudy.measures.base import Task
     from gpstudy.measures.smoothness import Smoothness
@@ -23,15 +24,14 @@ def _task(settings: dict, full: bool = False, extent: str = "search") -> tuple[f
             status = experiment.dataset(task)["status"].isel(n=-1)
             return f"{float((status == Status.ok).mean()):.0%} ok"
         n, method = list(experiment.methods(d).items())[-1]
-        methods, sample = [method], experiment.observe(task)
-        if extent == "every count":
-            while methods[-1].step_at(n):
-                methods.append(methods[-1].finer())
-            methods.insert(1, method.cruder())
-        bits = max(evaluate(sample, m, experiment.kernel_at(1.75), [n], True)[n].bits for m in methods)
-        return (
-            f"one evaluation with {', '.join(str(m.neighbours) for m in methods)} neighbours, in {bits} bits"
-        )
+        sample, others = experiment.observe(task), []
+        terms = evaluate(sample, method, experiment.kernel_at(1.75), [n], True)
+        if extent == "first count":
+            return f"one evaluation, in {terms[n].bits} bits"
+        for m in (method.cruder().neighbours, *(s.neighbours for s in method.steps if n <= s.largest)):
+            others.append(Groups(sample.x, sample.data, m))
+            others[-1].reach(n)
+        return f"{method.neighbours} neighbours, and then {', '.join(str(other.m) for other in others)}"
 
     seconds, result = timed(work, 0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -42,7 +42,7 @@ def memory(quick: bool) -> Iterator[dict]:
     """The process's peak, for ML and CV at every nested size, with ν₀ = 0.75 and the default bounds.
 
     Sample paths come as many to a task as the pipeline ever gives it. At a million scattered points a search
-    takes hours, so it is cut to one evaluation with each neighbour count that it could use.
+    takes hours, so it is cut to one evaluation, and the neighbour search for every other count that it could use.
     """
     for truth, design, d, n, limit in [
         ("sample_path", "dyadic", 1, 4095, 1.5),

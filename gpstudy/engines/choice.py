@@ -42,13 +42,13 @@ class Step:
     neighbours: int
     tolerance: float  # on the estimate's error, relative above 1
     always_from: float = math.inf  # for large estimates, whose error estimate is now and then small by chance
-    largest: float = math.inf  # the size beyond which the error, which falls with n, calls for no more
+    largest: float = math.inf  # the size beyond which the error is small enough without it
 
 
-_GRID_STEPS = {2: (Step(220, 2e-2, 5.0, 20_000),), 3: (Step(430, 7e-3, 3.25, 50_000),)}
+_GRID_STEPS = {2: (Step(250, 1e-2, 4.5, 100_000),), 3: (Step(430, 7e-3, 3.25, 50_000),)}
 _SCATTERED_STEPS = {
     1: (Step(32, 2e-3), Step(64, 2e-3)),
-    2: (Step(100, 5e-4, 2.5), Step(200, 2.5e-3, 4.0)),
+    2: (Step(100, 5e-4, 2.5), Step(200, 2.5e-3, 4.0), Step(400, 4e-3)),
     3: (Step(240, 2e-3, 2.5), Step(480, 5e-3, 3.5, 20_000)),
 }
 
@@ -58,6 +58,7 @@ class Method:
     on_grid: bool
     neighbours: int  # zero for the exact engine
     steps: tuple[Step, ...] = ()
+    allowed: float = math.inf  # the error, relative above 1, beyond which a final estimate is not `ok`
 
     def cruder(self) -> Method:
         """The method against which a sparse one's error is estimated."""
@@ -87,7 +88,7 @@ def choose(
     if neighbours:
         return Method(on_grid, neighbours)
     counts, steps = (GRID_NEIGHBOURS, _GRID_STEPS) if on_grid else (SCATTERED_NEIGHBOURS, _SCATTERED_STEPS)
-    return Method(on_grid, counts[min(d, 6)], steps.get(d, ()))
+    return Method(on_grid, counts[min(d, 6)], steps.get(d, ()), 1e-2 if d <= 2 else math.inf)
 
 
 def by_method(methods: Mapping[int, Method]) -> dict[Method, list[int]]:

@@ -10,24 +10,25 @@ from gpstudy.numerics.scalar_loops import add_product, divide, two_sum
 
 @compiled
 def unite(
-    neighbours: NDArray[np.int32], order: Ints, cells: Ints, limit: int
+    neighbours: NDArray[np.int32], first: int, order: Ints, cells: Ints, limit: int
 ) -> tuple[NDArray[np.int32], Ints, Ints]:
     """List each cell's points, each after those of its neighbours that are not yet listed.
 
-    A list is closed when it would pass `limit`. Returns the lists end to end, where each starts, and the place
-    of each point's own entry. All that stands before a point precedes it in the sequence.
+    `neighbours` and `order` count from point `first`. A list is closed when it would pass `limit`. Returns the
+    lists end to end, where each starts, and the place of each point's own entry. All that stands before a point
+    precedes it in the sequence.
     """
     m = neighbours.shape[1]
     entries, used = np.empty(len(order) * (m + 1), np.int32), 0
     starts, groups = np.empty(len(order) + 1, np.int64), 0
-    listed_in, places = np.full(len(neighbours), -1), np.empty(len(order), np.int64)
+    listed_in, places = np.full(first + len(order), -1), np.empty(len(order), np.int64)
     for k in range(len(order)):
-        i, new = order[k], 1
-        for j in neighbours[i]:
+        i, near, new = first + order[k], neighbours[order[k]], 1
+        for j in near:
             new += listed_in[j] != groups
         if k == 0 or cells[k] != cells[k - 1] or used + new - starts[groups - 1] > limit:
             starts[groups], groups = used, groups + 1
-        for j in neighbours[i]:
+        for j in near:
             if listed_in[j] != groups:
                 entries[used], listed_in[j], used = j, groups, used + 1
         entries[used], listed_in[i], places[k], used = i, groups, used, used + 1

@@ -30,22 +30,23 @@ class Group:
     members: Ints  # the places in `points` of those whose rows of W this group gives
 
 
-def generations(x: Floats, first: int, m: int) -> Iterator[list[Group]]:
-    """The groups of points `first` to 2 `first`, then of the next twice as many, and so on."""
+def _generation(x: Floats, first: int, m: int) -> list[Group]:
+    """The groups of the points from `first` on."""
     from gpstudy.engines import group_loops
     from gpstudy.numerics import tree_loops
 
-    neighbours = tree_loops.predecessors(tree_loops.build(x), m)
+    neighbours = tree_loops.predecessors(tree_loops.build(x), m, first)
+    cells = scipy.spatial.KDTree(x[: max(1, first // _MEMBERS)]).query(x[first:])[1]
+    order = np.argsort(cells, kind="stable")
+    entries, starts, places = group_loops.unite(neighbours, first, order, cells[order], 4 * (m + _MEMBERS))
+    members = np.split(places, np.searchsorted(places, starts[1:-1]))
+    return [Group(entries[a:b], own - a) for a, b, own in zip(starts[:-1], starts[1:], members, strict=True)]
+
+
+def generations(x: Floats, first: int, m: int) -> Iterator[list[Group]]:
+    """The groups of points `first` to 2 `first`, then of the next twice as many, and so on."""
     while first < len(x):
-        cells = scipy.spatial.KDTree(x[: max(1, first // _MEMBERS)]).query(x[first : 2 * first])[1]
-        order = np.argsort(cells, kind="stable")
-        entries, starts, places = group_loops.unite(
-            neighbours, first + order, cells[order], 4 * (m + _MEMBERS)
-        )
-        members = np.split(places, np.searchsorted(places, starts[1:-1]))
-        yield [
-            Group(entries[a:b], own - a) for a, b, own in zip(starts[:-1], starts[1:], members, strict=True)
-        ]
+        yield _generation(x[: 2 * first], first, m)
         first *= 2
 
 
@@ -96,15 +97,19 @@ def factorise_groups(
 
 class Groups:
     def __init__(self, x: Floats, data: Data, m: int) -> None:
-        self.x, self.data = x, data
-        first = 1 << (2 * m).bit_length()
-        start = np.arange(min(first, len(x)))
-        self.groups = [
-            Group(start, start),
-            *(group for groups in generations(x, first, m) for group in groups),
-        ]
+        self.x, self.data, self.m = x, data, m
+        self.grouped = min(1 << (2 * m).bit_length(), len(x))
+        start = np.arange(self.grouped)
+        self.groups = [Group(start, start)]
+
+    def reach(self, n: int) -> None:
+        """Group at least the first n points."""
+        while self.grouped < n:
+            self.groups += _generation(self.x[: 2 * self.grouped], self.grouped, self.m)
+            self.grouped *= 2
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
+        self.reach(sizes[-1])
         # Sums are split at every power of two, so that their rounding does not depend on the sizes asked for.
         last, series = max(sizes[-1], len(self.groups[0].points)), self.data.series
         ends = sorted({*sizes, last, *(2**k for k in range(last.bit_length()))})

@@ -80,7 +80,8 @@ def search(
             error[k] = better.error + abs(nodes.value(better.node) - value[k])
             node[k], value[k], terms[:, k] = better.node, nodes.value(better.node), better.terms[:, 1]
             status[k], bits[k] = _position(better.node, nodes), used
-        status[error > _TOO_SPARSE * value] = Status.precision_limited
+        allowed = np.array([method.allowed for method, _ in rows])[row] * np.maximum(value, 1)
+        status[error > np.minimum(allowed, _TOO_SPARSE * value)] = Status.precision_limited
 
     f, r, k, s = np.ix_(np.arange(2), np.arange(len(rows)), nodes.scan(), np.arange(shape[3]))
     own = k <= scanned.reached.reshape(shape).max(axis=(0, 2))[:, None]

@@ -94,15 +94,17 @@ def farthest(tree: Tree, squares: Floats, count: int) -> Ints:
 
 
 @compiled
-def predecessors(tree: Tree, m: int) -> NDArray[np.int32]:
-    """Each point's m nearest earlier points, nearest first, ties to the earlier; −1 where there are fewer."""
+def predecessors(tree: Tree, m: int, first: int) -> NDArray[np.int32]:
+    """From point `first` on: its m nearest earlier points, nearest first, ties to the earlier; −1 for none."""
     points, index, leaves, low, high, earliest = tree
     width = len(leaves) - 1
-    found = np.full((len(points), m), -1, np.int32)
+    found = np.full((len(points) - first, m), -1, np.int32)
     squares, stack = np.empty(m), np.empty(128, np.int64)
     for i in range(len(points)):
         own = index[i]
-        squares[:] = np.inf
+        if own < first:
+            continue
+        nearest, squares[:] = found[own - first], np.inf
         stack[0], depth = 1, 1
         while depth:
             depth -= 1
@@ -119,11 +121,11 @@ def predecessors(tree: Tree, m: int) -> NDArray[np.int32]:
                     continue
                 square, k = _between(points, i, j), m
                 while k and (
-                    square < squares[k - 1] or (square == squares[k - 1] and other < found[own, k - 1])
+                    square < squares[k - 1] or (square == squares[k - 1] and other < nearest[k - 1])
                 ):
                     k -= 1
                     if k + 1 < m:
-                        squares[k + 1], found[own, k + 1] = squares[k], found[own, k]
+                        squares[k + 1], nearest[k + 1] = squares[k], nearest[k]
                 if k < m:
-                    squares[k], found[own, k] = square, other
+                    squares[k], nearest[k] = square, other
     return found

@@ -5,6 +5,7 @@ from scipy.special import gamma, kv
 
 from gpstudy import Matern, Status, estimate_smoothness
 from gpstudy.engines.choice import Method, Sample, choose
+from gpstudy.engines.groups import Groups
 from gpstudy.estimators.objectives import evaluate
 from gpstudy.measures.base import Task
 from gpstudy.measures.smoothness import Smoothness
@@ -86,6 +87,15 @@ def test_terms_on_scattered_points_do_not_depend_on_later_points():
     np.testing.assert_allclose(short.log_det, long.log_det, rtol=1e-9)
 
 
+def test_a_small_size_does_not_pay_for_the_neighbours_of_later_points():
+    rng = np.random.default_rng(4)
+    engine = Groups(rng.random((5000, 2)), Stored(rng.standard_normal((5000, 1))), 10)
+    for n, grouped in [(200, 256), (3000, 4096), (100, 4096), (5000, 5000)]:
+        assert [w.n for w in engine.whiten(Matern(0.7, 0.2), [n], False)] == [n]
+        members = np.concatenate([group.points[group.members] for group in engine.groups])
+        assert sorted(members) == list(range(grouped))
+
+
 def test_the_default_on_scattered_points_also_serves_estimates_well_above_the_limit():
     """The sparse engine's error grows with ν, and at amplitude 1 most estimates are above 3."""
     rng = np.random.default_rng(5)
@@ -107,6 +117,17 @@ def test_the_default_in_three_dimensions_serves_centres_for_which_the_first_coun
         for engine in ({"engine": "exact"}, {"engine": "sparse", "neighbours": 240}, {"engine": "sparse"})
     )
     assert abs(default - exact).max() < 0.02 < abs(first - exact).max()
+
+
+def test_an_estimate_that_more_neighbours_would_move_by_a_hundredth_is_not_ok():
+    """CV with a rough kernel on large, smooth data depends on distant points."""
+    truth, task = SelfSimilar(centre="random"), Task(21, 2, (1.5,), range(2))
+    settings = dict(truth=truth, d=2, nu0=1.5, max_n=65_025, amplitudes=[4096, 16_384], bounds=(0.4, 1.2))
+    default, many = (
+        Smoothness(**settings, estimators="cv", neighbours=m).dataset(task).isel(n=-1) for m in (None, 420)
+    )
+    ok, off = default["status"] == Status.ok, abs(default["nu"] - many["nu"]) > 0.01
+    assert ok.any() and off.any() and not (ok & off).any()
 
 
 def test_only_estimates_that_need_them_get_more_neighbours(monkeypatch):

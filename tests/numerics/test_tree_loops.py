@@ -9,7 +9,8 @@ from gpstudy.numerics import tree_loops
 def test_searches_match_brute_force(d):
     x = np.random.default_rng(d).random((300, d))
     distance, tree = cdist(x, x), tree_loops.build(x)
-    for i, found in enumerate(tree_loops.predecessors(tree, 7)):
+    rows = tree_loops.predecessors(tree, 7, 3)
+    for i, found in zip(range(3, 300), rows, strict=True):
         assert found[found >= 0].tolist() == np.argsort(distance[i, :i])[:7].tolist()
     picked = [0]
     for _ in range(299):
