@@ -1,6 +1,6 @@
 """Whole runs of one experiment, with `--cores 2` against `--cores 1`.
 
-The time is the life of the process that owns the cluster, so it includes about 1.3 s of start-up. With one
+The time is the life of the process that owns the cluster, so it includes about 1.2 s of start-up. With one
 worker, the scheduler has the second core to itself. Functions are self-similar with ν₀ = 0.75, and the
 estimators are ML and CV. A case with a target is the median of three runs, taken in turns; the others run once.
 """

@@ -42,7 +42,7 @@ class Step:
     neighbours: int
     tolerance: float  # on the estimate's error, relative above 1
     always_from: float = math.inf  # for large estimates, whose error estimate is now and then small by chance
-    largest: float = math.inf  # the size beyond which the error is small enough without it
+    largest: float = math.inf  # the size beyond which it would cost much and seldom matter
 
 
 _GRID_STEPS = {2: (Step(250, 1e-2, 4.5, 100_000),), 3: (Step(430, 7e-3, 3.25, 50_000),)}
@@ -51,6 +51,7 @@ _SCATTERED_STEPS = {
     2: (Step(100, 5e-4, 2.5), Step(200, 2.5e-3, 4.0), Step(400, 4e-3)),
     3: (Step(240, 2e-3, 2.5), Step(480, 5e-3, 3.5, 20_000)),
 }
+_ALLOWED = {1: 1e-2, 2: 1e-2}
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def choose(
     if neighbours:
         return Method(on_grid, neighbours)
     counts, steps = (GRID_NEIGHBOURS, _GRID_STEPS) if on_grid else (SCATTERED_NEIGHBOURS, _SCATTERED_STEPS)
-    return Method(on_grid, counts[min(d, 6)], steps.get(d, ()), 1e-2 if d <= 2 else math.inf)
+    return Method(on_grid, counts[min(d, 6)], steps.get(d, ()), _ALLOWED.get(d, math.inf))
 
 
 def by_method(methods: Mapping[int, Method]) -> dict[Method, list[int]]:
