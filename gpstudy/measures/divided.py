@@ -93,29 +93,29 @@ class DividedEvaluator:
             if missing := [key[2] for key in keys if not serves(self._begun.get(key), method, sizes[-1])]:
                 yield method, value, tuple(missing)
 
-    def _forecast(self, request: Request) -> float | None:
-        """Seconds, from the most similar evaluation. None without one, since precision may cost any amount."""
+    def _forecast(self, request: Request) -> float:
+        """Seconds, from the most similar evaluation. ∞ without one, since precision may cost any amount."""
         method, value, sizes = request
         like = [(v, n) for m, v, n in self._took if m == method and value <= _NEAR * v and sizes[-1] <= n]
         if not like:
-            return None
+            return math.inf
         v, n = min(like, key=lambda other: (abs(math.log(other[0] / value)), other[1]))
         return self._took[method, v, n] * self.cost(method, sizes[-1]) / self.cost(method, n)
 
     def _calls(self, requests: Sequence[Request]) -> list[list[Request]]:
         """Few calls, which grow shorter so that the workers finish together (guided self-scheduling)."""
         forecasts = [self._forecast(request) for request in requests]
-        known = [seconds for seconds in forecasts if seconds is not None]
+        known = [seconds for seconds in forecasts if seconds < math.inf]
         usual = sum(known) / max(len(known), 1)
-        left, room = usual * len(requests), 0.0
+        left, load, target = usual * len(requests), math.inf, 0.0
         calls: list[list[Request]] = []
         for request, seconds in zip(requests, forecasts, strict=True):
-            if seconds is None or not calls or seconds > max(2 * room, _QUICK):  # at least half must fit
+            # Nothing waits behind a long request, which may be a guess that nobody will need.
+            if load > _LONGEST or (seconds > _QUICK and load + seconds / 2 > target):
                 calls.append([])
-                room = 0.0 if seconds is None else min(_SHARE * left / self.pool.width, _LONGEST)
+                load, target = 0.0, min(_SHARE * left / self.pool.width, _LONGEST)
             calls[-1].append(request)
-            spent = usual if seconds is None else seconds
-            left, room = left - spent, room - spent
+            load, left = load + seconds, left - (seconds if seconds < math.inf else usual)
         return calls
 
     def _submit(self, requests: Iterable[Request], spare: bool = False) -> list[Answer]:

@@ -148,6 +148,15 @@ def test_a_small_request_does_not_wait_for_a_far_larger_guess():
     assert evaluator([(EXACT, 2.0, (2,))], ()) == [{2: (2.0, 2)}]
 
 
+def test_a_quick_guess_does_not_travel_with_one_that_may_be_long(monkeypatch):
+    monkeypatch.setattr(divided, "_QUICK", 3600)
+    pool = Erratic(1)
+    evaluator = DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)
+    evaluator([(EXACT, 1.0, (4,))], ())
+    evaluator([(EXACT, 1.1, (4,))], [(EXACT, 9.0, (8,)), (EXACT, 1.2, (4,)), (EXACT, 1.3, (4,))])
+    assert pool.spare == 2
+
+
 def test_a_guess_made_twice_is_evaluated_once():
     pool = Erratic(1)
     DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)([(EXACT, 1.0, (4,))], [(EXACT, 2.0, (4,))] * 2)
