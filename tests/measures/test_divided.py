@@ -111,7 +111,7 @@ def test_quick_guesses_at_one_value_share_a_call_and_keep_all_their_sizes(monkey
     assert (pool.needed, pool.spare) == (2, 1)
 
 
-@pytest.mark.parametrize(("seconds", "longest"), [(0.1, range(4, 11)), (0.4, [2]), (2.0, [1])])
+@pytest.mark.parametrize(("seconds", "longest"), [(0.1, range(4, 11)), (0.45, [2]), (2.0, [1])])
 def test_calls_grow_shorter_and_hold_several_requests_only_if_those_are_known_to_be_short(
     monkeypatch, seconds, longest
 ):
