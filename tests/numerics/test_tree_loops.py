@@ -9,9 +9,10 @@ from gpstudy.numerics import tree_loops
 def test_searches_match_brute_force(d):
     x = np.random.default_rng(d).random((300, d))
     distance, tree = cdist(x, x), tree_loops.build(x)
-    rows = tree_loops.predecessors(tree, 7, 3)
-    for i, found in zip(range(3, 300), rows, strict=True):
+    rows = tree_loops.predecessors(tree, 7, 0)
+    for i, found in zip(range(300), rows, strict=True):
         assert found[found >= 0].tolist() == np.argsort(distance[i, :i])[:7].tolist()
+    np.testing.assert_array_equal(tree_loops.predecessors(tree, 7, 150), rows[150:])
     picked = [0]
     for _ in range(299):
         picked.append(distance[picked].min(axis=0).argmax())
