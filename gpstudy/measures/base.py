@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
+from gpstudy.model.plugins import Plugin
 from gpstudy.status import Status, flag_attributes
 
 if TYPE_CHECKING:
@@ -21,10 +22,16 @@ MOST_DIVIDED = 2  # tasks at once, since each worker keeps the data of every div
 NO_NU0 = (1.0,)  # the one label of the nu0 axis, where an experiment has no ν₀
 
 Arrays = Mapping[str, Any]  # by variable
+Labels = Mapping[str, Sequence[Any]]  # by axis
 
 
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def label_of(entry: Any) -> Any:
+    """An entry of a list in the config, as the cube labels it: a user's function goes by its name."""
+    return entry.python.rpartition(":")[2] if isinstance(entry, Plugin) else entry
 
 
 def in_order(values: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -109,12 +116,39 @@ class Experiment(Settings):
     """One experiment of the config. Each measure is a subclass, with `measure` narrowed to its own name."""
 
     variables: ClassVar[Mapping[str, Variable]]
+    # The axes whose labels can be computed apart from each other, each with the setting that chooses them.
+    # A change to such a setting computes only the labels that are new.
+    extends_along: ClassVar[Mapping[str, str]] = {}
+    _only: Labels = PrivateAttr(default_factory=dict)
 
     measure: str
     nu0: Positives = Field(description="ν₀, the smoothness of the truth.")
     d: Dimensions = Field(description="Dimensions of the domain.")
     replicates: int = Field(default=1, ge=1, description="Monte Carlo replicates.")
     kernel: KernelSettings = Field(default=KernelSettings(), description="Overrides the study's kernel.")
+
+    def parts(self) -> list[Experiment]:
+        """What is planned, computed and stored apart. All their variables go into this experiment's group."""
+        return [self]
+
+    def narrowed(self, labels: Labels) -> Self:
+        """This part with only the given labels on some axes of `extends_along`. They are those of one d.
+
+        A setting that lists the labels is shortened. One that implies them, like `max_n`, relies on `kept`.
+        """
+        lists = {
+            setting: tuple(entry for entry in entries if str(label_of(entry)) in map(str, labels[axis]))
+            for axis, setting in self.extends_along.items()
+            if axis in labels and isinstance(entries := getattr(self, setting), tuple)
+        }
+        part = self.model_copy(update=lists)
+        part._only = labels
+        return part
+
+    def kept(self, axis: str, labels: Iterable[Any]) -> list[Any]:
+        """Those of an axis's labels that `narrowed` has left."""
+        only = self._only.get(axis)
+        return [label for label in labels if only is None or label in only]
 
     @abstractmethod
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
@@ -139,8 +173,12 @@ class Experiment(Settings):
         return 256
 
     def identity(self, d: int) -> dict[str, Any]:
-        """The settings that decide the numbers for this d, beside the seed, ν₀ and the replicate."""
-        return self.model_dump(mode="json", exclude={"nu0", "d", "replicates"})
+        """The settings that decide the numbers for this d, beside the seed and a cell's own labels."""
+        return self.model_dump(mode="json", exclude={"nu0", "d", "replicates", *self.extends_along.values()})
+
+    def trimmed(self, d: int, arrays: Arrays) -> Arrays:
+        """Arrays that were cut from those of more cells, less anything that only the other cells had needed."""
+        return arrays
 
     def facts(self) -> dict[str, Any]:
         """What claims may know of the truth and the design. Stored with the cube; runs no user code."""

@@ -38,6 +38,7 @@ class Chebyshev(Experiment):
         "largest": Variable(_CELL, "the largest conditional variance, for σ = 1"),
         "status": status_variable(*_CELL),
     }
+    extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "lengthscale": "lengthscales"}
 
     measure: Literal["chebyshev"] = "chebyshev"
     lengthscales: Positives = Field(description="The λ of the Gaussian kernels to compare.")
@@ -47,7 +48,8 @@ class Chebyshev(Experiment):
     replicates: Once = 1
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
-        return {"n": [2**k for k in range(1, self.max_n.bit_length())], "lengthscale": self.lengthscales}
+        sizes = self.kept("n", (2**k for k in range(1, self.max_n.bit_length())))
+        return {"n": sizes, "lengthscale": self.lengthscales}
 
     def cost(self, task: Task) -> Cost:
         return Cost(8 * len(self.lengthscales) * arb_seconds(self.max_n), 8000 * self.max_n**2)

@@ -39,6 +39,7 @@ class Lengthscale(Sampled):
         "error": Variable(_CELL, "numerical error of λ"),
         **GEOMETRY,
     }
+    extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "estimator": "estimators"}
 
     measure: Literal["lengthscale"] = "lengthscale"
     family: FamilyName = Field(default="matern", description="matern, gaussian or cauchy.")

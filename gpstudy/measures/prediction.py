@@ -72,6 +72,7 @@ class Prediction(Sampled):
         "neighbours": Variable(("d", "n"), "the fewest data behind a prediction; 0 for all", "int16", -1),
         **GEOMETRY,
     }
+    extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "model": "nu"}
 
     measure: Literal["prediction"] = "prediction"
     nu: Annotated[tuple[Positive | Literal["ml"], ...], BeforeValidator(as_list), AfterValidator(_models)] = (

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -56,6 +56,8 @@ GEOMETRY = {
 class Designed(Experiment):
     """An experiment along the nested sizes of a design."""
 
+    extends_along: ClassVar[Mapping[str, str]] = {"n": "max_n"}
+
     design: AnyDesign = Field(default="dyadic", description="The sequence of points.")
     max_n: Sizes = Field(description="The largest number of points: one number, or one for each d.")
 
@@ -75,7 +77,8 @@ class Designed(Experiment):
         return LoadedDesign(self.design) if isinstance(self.design, UserDesign) else DESIGNS[self.design]
 
     def sizes(self, d: int) -> list[int]:
-        return self.sequence.sizes(self.max_n[d] if isinstance(self.max_n, dict) else self.max_n, d)
+        largest = self.max_n[d] if isinstance(self.max_n, dict) else self.max_n
+        return self.kept("n", self.sequence.sizes(largest, d))
 
     def grid(self, d: int) -> Grid | None:
         return self.sequence.grid(self.sizes(d)[-1], d)
@@ -96,9 +99,6 @@ class Designed(Experiment):
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         return {"n": self.sizes(d)}
-
-    def identity(self, d: int) -> dict[str, Any]:
-        return super().identity(d) | {"max_n": self.sizes(d)[-1]}
 
     def facts(self) -> dict[str, Any]:
         return {"quasi_uniform": {str(d): self.sequence.quasi_uniform(d) for d in self.d}}

@@ -37,6 +37,7 @@ class Scale(Sampled):
         ),
         **GEOMETRY,
     }
+    extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "estimator": "estimators", "nu": "nu"}
 
     measure: Literal["scale"] = "scale"
     nu: Positives = Field(description="ν, the smoothness of the model.")

@@ -34,6 +34,7 @@ class SequenceModel(Experiment):
         "alpha": Variable(_CELL, "the estimate of α"),
         "status": status_variable(*_CELL),
     }
+    extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "amplitude": "amplitudes"}
 
     measure: Literal["sequence"] = "sequence"
     nu0: Positives = Field(description="s, the rate at which the coefficients decay.")
@@ -53,7 +54,7 @@ class SequenceModel(Experiment):
         return self
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
-        return {"n": DESIGNS["random"].sizes(self.max_n, d), "amplitude": self.amplitudes}
+        return {"n": self.kept("n", DESIGNS["random"].sizes(self.max_n, d)), "amplitude": self.amplitudes}
 
     def cost(self, task: Task) -> Cost:
         sequences = len(task.nu0) * len(task.replicates) * len(self.amplitudes)

@@ -25,6 +25,7 @@ from gpstudy.measures.base import (
     Task,
     Variable,
     as_list,
+    label_of,
     status_variable,
 )
 from gpstudy.measures.costs import kernel_cost, search_cost
@@ -42,18 +43,14 @@ AMPLITUDES = tuple(4.0**k for k in range(-6, 9))
 _CELL = ("estimator", "nu0", "d", "n", "amplitude", "replicate")
 
 
-def _label(estimator: str | UserEstimator) -> str:
-    return estimator if isinstance(estimator, str) else estimator.python.rpartition(":")[2]
-
-
 def _family(estimator: str | UserEstimator) -> str:
     return ESTIMATORS[estimator].family if isinstance(estimator, str) else estimator.terms
 
 
 def _by_label(estimators: tuple[Any, ...]) -> tuple[Any, ...]:
-    if not estimators or len(set(map(_label, estimators))) < len(estimators):
+    if not estimators or len(set(map(label_of, estimators))) < len(estimators):
         raise ValueError("list at least one estimator, and give each a different name")
-    return tuple(sorted(estimators, key=_label))
+    return tuple(sorted(estimators, key=label_of))
 
 
 AnyEstimator = Annotated[
@@ -89,6 +86,11 @@ class Smoothness(Sampled):
         ),
         **GEOMETRY,
     }
+    extends_along: ClassVar[dict[str, str]] = {
+        "n": "max_n",
+        "estimator": "estimators",
+        "amplitude": "amplitudes",
+    }
 
     measure: Literal["smoothness"] = "smoothness"
     estimators: Annotated[tuple[AnyEstimator, ...], BeforeValidator(as_list), AfterValidator(_by_label)] = (
@@ -106,7 +108,8 @@ class Smoothness(Sampled):
 
     @property
     def ladder(self) -> tuple[float, ...]:
-        return self.amplitudes or ((1.0,) if self.truth.kind == "sample_path" else AMPLITUDES)
+        default = (1.0,) if self.truth.kind == "sample_path" else AMPLITUDES
+        return tuple(self.kept("amplitude", self.amplitudes or default))
 
     @property
     def _cross_validates(self) -> bool:
@@ -122,18 +125,28 @@ class Smoothness(Sampled):
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         nodes = Nodes(*self.bounds)
         return super().coordinates(d) | {
-            "estimator": [_label(e) for e in self.estimators],
+            "estimator": [label_of(e) for e in self.estimators],
             "amplitude": self.ladder,
             "family": FAMILIES,
             "nu_node": nodes.value(nodes.scan()).tolist(),
         }
 
-    def identity(self, d: int) -> dict[str, Any]:
-        return super().identity(d) | {"amplitudes": self.ladder}
+    def trimmed(self, d: int, arrays: Arrays) -> Arrays:
+        """The likelihood's terms reach as far as any estimate searched, and CV's as far as its own estimates did."""
+        searched = arrays["searched_to"].max(axis=3)  # (estimator, nu0, n, replicate)
+        cross_validating = [_family(estimator) == "cv" for estimator in self.estimators]
+        reach = np.stack([searched.max(axis=0), searched[cross_validating].max(axis=0, initial=0)])
+        nodes = np.array(self.coordinates(d)["nu_node"], searched.dtype)
+        within = nodes[:, None] <= reach[..., None, :]
+        return {
+            **arrays,
+            "data_fit": np.where(within, arrays["data_fit"], np.nan),
+            "log_det": np.where(within.any(axis=(1, 4)), arrays["log_det"], np.nan),
+        }
 
     def facts(self) -> dict[str, Any]:
         """`theorems` maps each estimator to the one whose theorems it should obey, if any."""
-        theorems = {_label(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
+        theorems = {label_of(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
         return super().facts() | {
             "period": {
                 str(d): self.truth.period(len(self.sizes(d)) + 1) if self.grid(d) else 0 for d in self.d
@@ -175,10 +188,11 @@ class Smoothness(Sampled):
             "bits": found.bits,
             "data_fit": found.scan_data_fit,
         }
-        return {name: by_nu0(array, task) for name, array in cells.items()} | {
+        arrays = {name: by_nu0(array, task) for name, array in cells.items()} | {
             "log_det": found.scan_log_det,
             "neighbours": np.array([m.neighbours for m in methods.values()]),
         }
+        return dict(self.trimmed(task.d, arrays))
 
     def replay(self, task: Task) -> dict[str, xr.Dataset]:
         """The objective is at the largest size, for the amplitude nearest 1."""

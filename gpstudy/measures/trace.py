@@ -34,6 +34,7 @@ class Trace(Designed):
         "trace": Variable(_CELL, "tr(K_ν₀ K_ν⁻¹)"),
         "status": status_variable(*_CELL),
     }
+    extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "nu": "nu"}
 
     measure: Literal["trace"] = "trace"
     nu: Positives = Field(description="ν, the smoothness of the model.")

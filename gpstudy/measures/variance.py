@@ -44,6 +44,7 @@ class Variance(Whitened):
         "status": status_variable(*_CELL),
         **GEOMETRY,
     }
+    extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "nu": "nu"}
 
     measure: Literal["variance"] = "variance"
     nu: Positives = Field(description="ν, the smoothness of the model.")

@@ -67,7 +67,11 @@ class Plan:
 
 def series_keys(seed: int, experiment: Experiment, d: int) -> dict[float, str]:
     """By ν₀, the hash of everything but the replicate that decides a cell."""
-    settings = digest([shards.FORMAT, measure_fingerprint(type(experiment)), seed, experiment.identity(d), d])
+    chosen = experiment.model_dump(mode="json", include={*experiment.extends_along.values()} - {"max_n"})
+    chosen |= experiment.coordinates(d)
+    settings = digest(
+        [shards.FORMAT, measure_fingerprint(type(experiment)), seed, experiment.identity(d), d, chosen]
+    )
     return {nu0: digest([settings, nu0]) for nu0 in experiment.nu0}
 
 
