@@ -28,7 +28,7 @@ def _task(settings: dict, full: bool = False, extent: str = "search") -> tuple[f
         terms = evaluate(sample, method, experiment.kernel_at(1.75), [n], True)
         if extent == "first count":
             return f"one evaluation, in {terms[n].bits} bits"
-        for m in (method.cruder().neighbours, *(s.neighbours for s in method.steps if n <= s.largest)):
+        for m in (method.cruder().neighbours, *(more.neighbours for more in method.refinements(n))):
             others.append(Groups(sample.x, sample.data, m))
             others[-1].reach(n)
         return f"{method.neighbours} neighbours, and then {', '.join(str(other.m) for other in others)}"

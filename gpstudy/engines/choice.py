@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gpstudy.engines.base import Engine, Whitening
@@ -31,46 +31,30 @@ _FOLD_FROM = 256
 GRID_NEIGHBOURS = {1: 32, 2: 160, 3: 240}
 SCATTERED_NEIGHBOURS = {1: 16, 2: 50, 3: 120, 4: 120, 5: 120, 6: 120}
 
-
-@dataclass(frozen=True)
-class Step:
-    """When an estimate is made again with more neighbours.
-
-    The error grows quickly with ν, and a count that served every ν would double the time for most data.
-    """
-
-    neighbours: int
-    tolerance: float  # on the estimate's error, relative above 1
-    always_from: float = math.inf  # for large estimates, whose error estimate is now and then small by chance
-    largest: float = math.inf  # the size beyond which it would cost much and seldom matter
-
-
-_GRID_STEPS = {2: (Step(250, 1e-2, 4.5, 100_000),), 3: (Step(430, 7e-3, 3.25, 50_000),)}
-_SCATTERED_STEPS = {
-    1: (Step(32, 2e-3), Step(64, 2e-3)),
-    2: (Step(100, 5e-4, 2.5), Step(200, 2.5e-3, 4.0), Step(400, 4e-3)),
-    3: (Step(240, 2e-3, 2.5), Step(480, 5e-3, 3.5, 20_000)),
-}
-_ALLOWED = {1: 1e-2, 2: 1e-2}
+# The budget within which an estimate may have its neighbours doubled: a count, and points times its square.
+_MOST_NEIGHBOURS, _MOST_WORK = 512, 2e11
+# On an estimate, in units of d². Scattered points pool their neighbours, so halving those changes less.
+_GRID_TOLERANCE, _SCATTERED_TOLERANCE = 0.002, 0.001
+_TOLERANCE_OF_A_FIXED_COUNT = 0.05
 
 
 @dataclass(frozen=True)
 class Method:
     on_grid: bool
     neighbours: int  # zero for the exact engine
-    steps: tuple[Step, ...] = ()
-    allowed: float = math.inf  # the error, relative above 1, beyond which a final estimate is not `ok`
+    tolerance: float = math.inf  # on how far an estimate moves when the neighbours are halved
+    adaptive: bool = False  # whether an estimate that moves further gets more neighbours
 
     def cruder(self) -> Method:
         """The method against which a sparse one's error is estimated."""
         return Method(self.on_grid, self.neighbours // 2)
 
-    def step_at(self, n: int) -> Step | None:
-        """What decides whether an estimate at this size is made again by `finer`, if it ever is."""
-        return self.steps[0] if self.steps and n <= self.steps[0].largest else None
-
-    def finer(self) -> Method:
-        return Method(self.on_grid, self.steps[0].neighbours, self.steps[1:])
+    def refinements(self, n: int) -> Iterator[Method]:
+        """The methods with twice, four times, … the neighbours that the budget allows at this size."""
+        count = 2 * self.neighbours
+        while self.adaptive and count <= _MOST_NEIGHBOURS and n * count**2 <= _MOST_WORK:
+            yield replace(self, neighbours=count)
+            count *= 2
 
 
 def choose(
@@ -87,9 +71,10 @@ def choose(
         return Method(on_grid and n >= _FOLD_FROM, 0)
     on_grid = on_grid and d in GRID_NEIGHBOURS
     if neighbours:
-        return Method(on_grid, neighbours)
-    counts, steps = (GRID_NEIGHBOURS, _GRID_STEPS) if on_grid else (SCATTERED_NEIGHBOURS, _SCATTERED_STEPS)
-    return Method(on_grid, counts[min(d, 6)], steps.get(d, ()), _ALLOWED.get(d, math.inf))
+        return Method(on_grid, neighbours, _TOLERANCE_OF_A_FIXED_COUNT)
+    if on_grid:
+        return Method(True, GRID_NEIGHBOURS[d], _GRID_TOLERANCE * d**2, adaptive=True)
+    return Method(False, SCATTERED_NEIGHBOURS[min(d, 6)], _SCATTERED_TOLERANCE * d**2, adaptive=True)
 
 
 def by_method(methods: Mapping[int, Method]) -> dict[Method, list[int]]:

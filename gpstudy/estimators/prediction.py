@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gpstudy.engines.choice import EngineName, choose
 from gpstudy.engines.conditioning import Posterior, condition, neighbours_for
 from gpstudy.estimators.inputs import a_kernel, check_engine, distinct_rows, matrix, observations, positive
-from gpstudy.estimators.search import ROUNDING_SHARE
+from gpstudy.estimators.judging import ROUNDING_SHARE
 from gpstudy.model.data import Stored
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Floats

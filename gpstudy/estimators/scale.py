@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from gpstudy.engines.choice import EngineName, Method, Sample, by_method
 from gpstudy.estimators.inputs import a_kernel, one_of, prepare
+from gpstudy.estimators.judging import ROUNDING_SHARE
 from gpstudy.estimators.objectives import FAMILIES, Family, evaluate
-from gpstudy.estimators.search import ROUNDING_SHARE
 from gpstudy.model.kernels import Kernel, Radial
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status, flag_attributes

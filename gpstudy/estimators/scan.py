@@ -1,109 +1,104 @@
-"""The first stage of a search: step up from the lower bound until the objective has clearly risen."""
+"""The first stage of a search: step up from the lower bound until the objective has clearly risen.
+
+Large parameter values are the costly ones, since they need the most precision, so each problem stops as early
+as it safely can. Problems on the same row step together. When a row's next node is beyond the precision
+ladder, the row goes back and halves its step, to close in on the last node that can be evaluated.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from gpstudy.estimators.cells import Cells
-from gpstudy.estimators.nodes import STRIDE, Guess
+from gpstudy.estimators.nodes import NO_NODE, STRIDE
+from gpstudy.estimators.problems import Problems
 from gpstudy.numerics.arithmetic import Floats, Ints
 
-# Beyond a given ν the data fit can fall back only by a modest factor (Karvonen 2023, Lemma 3.10). The objective
-# has clearly risen when it would stay well above its minimum even then.
+# At larger ν the likelihood's data fit can fall back only by a modest factor (Karvonen 2023, Lemma 3.10).
+# The objective has clearly risen when it would stay well above its minimum even then.
 _RELAPSE = np.array([math.log(1.5), 0.0])[:, None]
 _MARGIN = 25.0
-_FINEST_STEP = STRIDE // 8  # in closing in on the end of the precision ladder
-_LOOKAHEAD = 3  # steps; those further on are seldom needed, and may need far more precision
+_KEEPING_PACE = 0.75  # the growth of log(data fit), as a share of the fall of log(variance)
+_FINEST_STEP = STRIDE // 8
 
 
 @dataclass(frozen=True)
 class Scan:
-    nodes: Ints  # (step, cell), ascending; −1 once a cell has stopped
-    values: Floats  # the objective there; ∞ once a cell has stopped
+    nodes: Ints  # (step, problem), ascending; NO_NODE once a problem has stopped
+    values: Floats  # the objective there; ∞ once a problem has stopped
     cut_short: np.ndarray  # the precision ladder ended before the objective had turned upwards
 
     @property
     def reached(self) -> Ints:
         return self.nodes.max(axis=0)
 
-    def around(self, node: Floats) -> Ints:
-        """The two successive steps between which each cell's node lies."""
-        count = (self.nodes >= 0).sum(axis=0)
-        upper = np.minimum(np.maximum(((self.nodes >= 0) & (self.nodes < node)).sum(axis=0), 1), count - 1)
-        return np.maximum(self.nodes[np.maximum([upper - 1, upper], 0), np.arange(len(node))], 0)
+    def step_above(self, node: Floats | int) -> Ints:
+        """For each problem, the later of the two successive steps between which a node lies."""
+        taken = self.nodes != NO_NODE
+        return np.minimum(np.maximum((taken & (self.nodes < node)).sum(axis=0), 1), taken.sum(axis=0) - 1)
+
+    def around(self, node: Floats | int) -> Ints:
+        """The nodes of those two steps."""
+        upper = self.step_above(node)
+        return np.maximum(self.nodes[np.maximum([upper - 1, upper], 0), np.arange(len(upper))], 0)
 
 
-def _risen(cells: Cells, node: Ints, terms: Floats, rising: np.ndarray, least: Floats) -> np.ndarray:
-    return rising & (cells.objective(node, terms - _RELAPSE) > least + _MARGIN)
+def residuals_still_fall(problems: Problems, before: Floats, after: Floats) -> np.ndarray:
+    """Whether a smoother kernel has just predicted the left-out values much better, by CV's terms.
 
-
-def _guesses(cells: Cells, so_far: Scan, onward: Ints, here: Ints) -> Iterator[Guess]:
-    """What the search will need after this step, if both terms of the cells `onward` go on linearly.
-
-    A step too many is costly to guess, since it is the one that needs the most precision.
+    Lemma 3.10 does not cover CV. While its residuals are falling, its data fit can collapse at a larger ν.
+    Once the roughness of the data holds them up, the data fit grows as fast as the variances shrink.
     """
-    table, some, last = cells.table, cells[onward], cells.table.nodes.last
-    best, least = so_far.nodes[so_far.values.argmin(axis=0), np.arange(len(cells))], so_far.values.min(axis=0)
-    steps = np.maximum((so_far.nodes[:, onward] >= 0).sum(axis=0) - np.array([[2], [1]]), 0)
-    ends, value = so_far.nodes[steps, onward], so_far.values[steps[1], onward]
-    (a, b), (terms_a, terms_b) = table.nodes.value(ends), some.terms(ends).swapaxes(0, 1)
-    going = np.ones(len(some), bool)
-    for ahead in range(_LOOKAHEAD + 1):
-        node = here[some.row] + ahead * STRIDE
-        going &= node <= last
-        if ahead:
-            yield node[going], some.row[going]
-        if (b > a).all():
-            node = np.minimum(node, last)
-            terms = terms_b + (terms_b - terms_a) * (table.nodes.value(node) - b) / (b - a)
-            before, value = value, some.objective(node, terms)
-            lower = going & (value < least[onward])
-            best[onward[lower]], least[onward[lower]] = node[lower], value[lower]
-            going &= ~_risen(some, node, terms, value > before, least[onward])
-    best[onward[going]] = -1
-    best, row = best[best >= 0], cells.row[best >= 0]
-    # Refinement starts with the two nearest midpoints.
-    yield np.clip(best, STRIDE, last - STRIDE) + np.array([[STRIDE], [-STRIDE]]) // 2, row
-    yield table.for_error_estimate(best, row)
+    with np.errstate(invalid="ignore"):
+        growth, shrinkage = after[0] - before[0], (before[1] - after[1]) / problems.n
+    return problems.cross_validates & (growth < _KEEPING_PACE * shrinkage)
 
 
-def scan(cells: Cells) -> Scan:
-    table, last = cells.table, cells.table.nodes.last
-    rows = len(table.rows)
-    here, step = np.zeros(rows, int), np.full(rows, STRIDE)  # by row: the node to try, and the step to it
-    blocked = np.zeros(rows, bool)
-    nodes, values = (
-        np.full((last // STRIDE + 5, len(cells)), -1),
-        np.full((last // STRIDE + 5, len(cells)), np.inf),
-    )
-    count, active = np.zeros(len(cells), int), np.arange(len(cells))
-    cut_short = np.zeros(len(cells), bool)
-    while len(active):
-        live, onward = np.unique(cells.row[active]), active[~blocked[cells.row[active]]]
-        table.require(here[live], live, _guesses(cells, Scan(nodes, values, cut_short), onward, here))
-        known = table.known(np.clip(here, 0, last), np.arange(rows))
+class _Trail:
+    """The steps that each problem has taken so far."""
 
-        at = active[known[cells.row[active]]]
-        some = cells[at]
-        node = here[some.row]
+    def __init__(self, problems: Problems) -> None:
+        shape = problems.table.nodes.last // STRIDE + 5, len(problems)
+        self.problems = problems
+        self.nodes, self.values = np.full(shape, NO_NODE), np.full(shape, np.inf)
+        self.steps = np.zeros(len(problems), int)
+
+    def extend(self, which: Ints, node: Ints) -> np.ndarray:
+        """Take these problems one step further, and say which of them are now finished."""
+        some, step = self.problems[which], self.steps[which]
         terms = some.terms(node)
         value = some.objective(node, terms)
-        risen = _risen(some, node, terms, value > values[count[at] - 1, at], values[:, at].min(axis=0))
-        nodes[count[at], at], values[count[at], at] = node, value
-        count[at] += 1
-        going = np.ones(len(cells), bool)
-        going[at] = ~risen & (node < last) & (terms[0] > -np.inf)
+        rising = value > self.values[step - 1, which]
+        well_above = some.objective(node, terms - _RELAPSE) > self.values[:, which].min(axis=0) + _MARGIN
+        may_fall = residuals_still_fall(some, some.terms(self.nodes[step - 1, which]), terms)
+        self.nodes[step, which], self.values[step, which] = node, value
+        self.steps[which] += 1
+        no_data = terms[0] == -np.inf
+        return (rising & well_above & ~may_fall) | (node == some.table.nodes.last) | no_data
 
-        blocked |= ~known
-        step = np.where(blocked, step // 2, step)
-        here = np.where(known, here + step, here - step)
-        ended = active[going[active] & ((step < _FINEST_STEP) | (here < 0))[cells.row[active]]]
-        top = values[np.maximum(count[ended] - 1, 0), ended]
-        cut_short[ended] = ~(top > values[:, ended].min(axis=0) + _MARGIN)
-        going[ended] = False
-        active = active[going[active]]
-    return Scan(nodes, values, cut_short)
+    def has_turned(self, which: Ints) -> np.ndarray:
+        latest = self.values[np.maximum(self.steps[which] - 1, 0), which]
+        return latest > self.values[:, which].min(axis=0) + _MARGIN
+
+
+def scan(problems: Problems) -> Scan:
+    table, row, trail = problems.table, problems.row, _Trail(problems)
+    all_rows = np.arange(len(table.rows))
+    next_node, step = np.zeros(len(all_rows), int), np.full(len(all_rows), STRIDE)
+    met_the_end = np.zeros(len(all_rows), bool)  # of the precision ladder
+    unfinished, cut_short = np.ones(len(problems), bool), np.zeros(len(problems), bool)
+    while unfinished.any():
+        busy_rows = np.unique(row[unfinished])
+        table.require(next_node[busy_rows], busy_rows)
+        known = table.known(np.clip(next_node, 0, table.nodes.last), all_rows)
+        stepping = np.flatnonzero(unfinished & known[row])
+        unfinished[stepping] = ~trail.extend(stepping, next_node[row[stepping]])
+
+        met_the_end |= ~known
+        step = np.where(met_the_end, step // 2, step)
+        next_node = np.where(known, next_node + step, next_node - step)
+        stuck = np.flatnonzero(unfinished & ((step < _FINEST_STEP) | (next_node < 0))[row])
+        cut_short[stuck], unfinished[stuck] = ~trail.has_turned(stuck), False
+    return Scan(trail.nodes, trail.values, cut_short)

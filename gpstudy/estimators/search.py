@@ -1,42 +1,69 @@
-"""The global minimiser of many objectives over any one-parameter family of kernels, each with a status."""
+"""The global minimiser of many objectives over a one-parameter family of kernels, each with a status.
+
+An objective depends on the data only through two terms, the data fit and the log-determinant. Evaluating them
+takes a factorisation, which then serves every estimator, amplitude and series. So all the problems are solved
+together, from one table of terms:
+
+1. `scan` steps up from the lower bound until each objective has clearly risen.
+2. `refine` finds the bottom of every dip that the scan saw, and the least is kept.
+3. `judge` gives each estimate its status.
+4. Estimates from a sparse engine get more neighbours until they stop moving (see `sparsity`).
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from gpstudy.engines.choice import Method, Sample
-from gpstudy.estimators.cells import Cells
-from gpstudy.estimators.nodes import Evaluator, Nodes, Table
-from gpstudy.estimators.objectives import Estimator, evaluate
+from gpstudy.estimators.judging import is_degenerate, judge, status_of
+from gpstudy.estimators.nodes import NO_NODE, Nodes
+from gpstudy.estimators.objectives import FAMILIES, Estimator, evaluate
+from gpstudy.estimators.problems import Problems
 from gpstudy.estimators.refine import Minima, refine
-from gpstudy.estimators.scan import Scan, scan
-from gpstudy.estimators.sparsity import halving_change, needs_finer, refine_again
+from gpstudy.estimators.scan import Scan, residuals_still_fall, scan
+from gpstudy.estimators.sparsity import change_with_half, moves_too_far, refine_again
+from gpstudy.estimators.table import NO_ROW, Evaluator, Table
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Floats, Ints
 from gpstudy.status import Status
 
-_UNRESOLVED = 1e-2  # a relative error, left after all refinement, that rounding must be causing
-_TOO_SPARSE = 0.05  # a relative error of the sparse engine beyond which an estimate is not `ok`
-ROUNDING_SHARE = 0.02  # of the data fit, beyond which the rounding of the values drives an estimate
-
 
 @dataclass(frozen=True)
 class Estimates:
-    """Arrays of shape (estimator, size, weight, series), except the terms."""
+    """Arrays of shape (estimator, size, weight, series), except the terms of the scan."""
 
     value: Floats
     status: np.ndarray
     error: Floats  # of the interpolation, plus the change from fewer neighbours
     searched_to: Floats
     bits: Ints
-    data_fit: Floats  # at the estimate, for σ = 1 and before weighting
+    log_data_fit: Floats  # at the estimate, for σ = 1 and before weighting
     log_det: Floats
     nodes: Floats  # the parameter values of the scan
-    scan_data_fit: Floats  # (family, size, node, series); NaN beyond the series' own search
+    scan_log_data_fit: Floats  # (family, size, node, series); NaN beyond the series' own search
     scan_log_det: Floats  # (family, size, node)
+
+    @property
+    def data_fit(self) -> Floats:
+        return np.exp(self.log_data_fit)
+
+    @property
+    def scan_data_fit(self) -> Floats:
+        return np.exp(self.scan_log_data_fit)
+
+
+@dataclass(frozen=True)
+class _Solutions:
+    """By problem. The steps of the search fill these arrays in."""
+
+    node: Floats
+    status: np.ndarray
+    error: Floats
+    terms: Floats
+    bits: Ints
 
 
 def evaluator_for(
@@ -44,9 +71,17 @@ def evaluator_for(
 ) -> Evaluator:
     """Evaluates in this process."""
     cv = any(estimator.family == "cv" for estimator in estimators)
-    return lambda requests, _: [
+    return lambda requests: [
         evaluate(sample, method, family(value), sizes, cv) for method, value, sizes in requests
     ]
+
+
+def markov_smoothnesses(d: int, bounds: tuple[float, float]) -> list[float]:
+    """The ν at which ν + d/2 is an integer, and the inverse of the Matérn kernel is a differential operator.
+
+    There the residuals next to the boundary can vanish, so CV can have a minimum too narrow for the scan to see.
+    """
+    return [nu for nu in np.arange(1 - d % 2 / 2, min(bounds[1], 12)).tolist() if nu > bounds[0]]
 
 
 def search(
@@ -55,47 +90,38 @@ def search(
     estimators: Sequence[Estimator],
     log_weights: Floats,
     bounds: tuple[float, float],
+    landmarks: Sequence[float] = (),
 ) -> Estimates:
-    """Minimise at each size in `methods`. The data fit is multiplied by exp(log_weights), (weight, series)."""
-    nodes, rows = Nodes(*bounds), [(method, n) for n, method in methods.items()]
+    """Minimise at each size in `methods`. The data fit is multiplied by exp(log_weights), (weight, series).
+
+    `landmarks` are parameter values at which CV may have a narrow minimum.
+    """
+    nodes = Nodes(*bounds)
     table = Table(nodes, methods, log_weights.shape[1], evaluator)
-    shape = len(estimators), len(rows), *log_weights.shape
+    shape = len(estimators), len(methods), *log_weights.shape
     estimator, row, weight, series = np.indices(shape).reshape(4, -1)
-    cells = Cells(table, estimators, estimator, row, series, log_weights[weight, series])
+    problems = Problems(table, estimators, estimator, row, series, log_weights[weight, series])
 
-    scanned = scan(cells)
-    minima = _least_minimum(cells, scanned, np.array([_tolerance(*key) for key in rows])[row])
-    terms = minima.terms[:, 1]
-    node, status = _judge(cells, scanned, minima.node, minima.error, terms)
-    value, found = nodes.value(node), status <= Status.at_upper_bound
-    error = np.where(found, minima.error, np.nan)
+    scanned = scan(problems)
+    minima = _least_minima(problems, scanned, landmarks)
+    node, status = judge(problems, scanned, minima)
+    error = np.where(status <= Status.at_upper_bound, minima.error, np.nan)
     bits = table.bits(scanned.around(node)[1], row)
-    if (k := np.flatnonzero(found & (table.cruder[row] >= 0))).size:
-        error[k] += halving_change(cells[k], scanned.around(node)[:, k], node[k], minima.terms[..., k])
-        some = cells[k]
-        while (again := needs_finer(some, value[k], error[k]) & (status[k] == Status.ok)).any():
-            k, some = k[again], replace(some[again], row=table.finer[some.row[again]])
-            reached, better, used = refine_again(some, scanned.nodes[:, k], node[k])
-            k, some = k[reached], some[reached]
-            error[k] = better.error + abs(nodes.value(better.node) - value[k])
-            node[k], value[k], terms[:, k] = better.node, nodes.value(better.node), better.terms[:, 1]
-            status[k], bits[k] = _position(better.node, nodes), used
-        allowed = np.array([method.allowed for method, _ in rows])[row] * np.maximum(value, 1)
-        status[error > np.minimum(allowed, _TOO_SPARSE * value)] = Status.precision_limited
+    solutions = _Solutions(node, status, error, minima.terms[:, 1], bits)
+    _control_sparse_error(problems, scanned, minima, solutions)
 
-    f, r, k, s = np.ix_(np.arange(2), np.arange(len(rows)), nodes.scan(), np.arange(shape[3]))
-    own = k <= scanned.reached.reshape(shape).max(axis=(0, 2))[:, None]
+    scan_log_data_fit, scan_log_det = _terms_of_scan(table, scanned.reached.reshape(shape))
     return Estimates(
-        value=value.reshape(shape),
-        status=status.reshape(shape),
-        error=error.reshape(shape),
+        value=nodes.value(solutions.node).reshape(shape),
+        status=solutions.status.reshape(shape),
+        error=solutions.error.reshape(shape),
         searched_to=nodes.value(np.maximum(scanned.reached, 0)).reshape(shape),
-        bits=bits.reshape(shape),
-        data_fit=np.exp(terms[0]).reshape(shape),
-        log_det=terms[1].reshape(shape),
+        bits=solutions.bits.reshape(shape),
+        log_data_fit=solutions.terms[0].reshape(shape),
+        log_det=solutions.terms[1].reshape(shape),
         nodes=nodes.value(nodes.scan()),
-        scan_data_fit=np.where(own, table.data_fit(k, r, f, s), np.nan),
-        scan_log_det=np.where(own.any(axis=-1), table.log_det(k, r, f)[..., 0], np.nan),
+        scan_log_data_fit=scan_log_data_fit,
+        scan_log_det=scan_log_det,
     )
 
 
@@ -104,76 +130,88 @@ def _tolerance(method: Method, n: int) -> float:
     return 2e-4 if method.neighbours else 5e-5 if n > 512 else 1.5e-5
 
 
-def _least_minimum(cells: Cells, scanned: Scan, tolerance: Floats) -> Minima:
-    """Refine every local minimum of the scan, and keep each cell's least. NaN where there is nothing to refine."""
-    values = np.pad(scanned.values, ((1, 1), (0, 0)), constant_values=np.inf)
-    step, cell = np.nonzero(
-        (values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:]) & ~_degenerate(cells, scanned)
-    )
-    start = scanned.nodes[step, cell]
-    bracket = np.stack(
-        [scanned.nodes[np.maximum(step - 1, 0), cell], np.maximum(scanned.nodes[step + 1, cell], start)]
-    )
-    some = cells[cell]
-    minima = refine(some, scanned.nodes[:, cell], start, bracket, tolerance[cell])
-    order = np.lexsort((some.objective(minima.node, minima.terms[:, 1]), cell))
-    best = order[np.diff(cell[order], prepend=-1) > 0]
+Dips = tuple[
+    Ints, Ints, Ints, Ints
+]  # for each dip: its problem, its lowest known node, and the nodes either side
 
-    def by_cell(values: Floats) -> Floats:
-        found = np.full((*values.shape[:-1], len(cells)), np.nan)
-        found[..., cell[best]] = values[..., best]
+
+def _dips_of_scan(problems: Problems, scanned: Scan) -> Dips:
+    values = np.pad(scanned.values, ((1, 1), (0, 0)), constant_values=np.inf)
+    is_dip = (values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:])
+    step, problem = np.nonzero(is_dip & ~is_degenerate(problems, scanned))
+    lowest, below, above = (scanned.nodes[np.maximum(step + k, 0), problem] for k in (0, -1, 1))
+    return problem, lowest, below, np.maximum(above, lowest)
+
+
+def _dips_at_landmarks(problems: Problems, scanned: Scan, landmarks: Sequence[float]) -> Iterator[Dips]:
+    """The landmarks at which CV's objective lies below all that the scan saw."""
+    table, wanted = problems.table, {}
+    for node in map(table.nodes.nearest, landmarks if problems.cross_validates.any() else ()):
+        ends = scanned.around(node)
+        may_dip = residuals_still_fall(problems, problems.terms(ends[0]), problems.terms(ends[1]))
+        if len(which := np.flatnonzero(may_dip & (ends[0] < node) & (node < ends[1]))):
+            wanted[node] = which, np.full(len(which), node), ends[0, which], ends[1, which]
+    if wanted:
+        which, at = (np.concatenate([dips[k] for dips in wanted.values()]) for k in (0, 1))
+        table.require(at, problems.row[which])
+    for which, at, below, above in wanted.values():
+        some = problems[which]
+        lower = some.objective(at, some.terms(at)) < scanned.values[:, which].min(axis=0)
+        yield which[lower], at[lower], below[lower], above[lower]
+
+
+def _least_minima(problems: Problems, scanned: Scan, landmarks: Sequence[float]) -> Minima:
+    """Refine every dip, and keep each problem's least. NaN where there is nothing to refine."""
+    dips = [_dips_of_scan(problems, scanned), *_dips_at_landmarks(problems, scanned, landmarks)]
+    problem, lowest, below, above = map(np.concatenate, zip(*dips, strict=True))
+    some, steps = problems[problem], scanned.nodes[:, problem]
+    own = np.concatenate([steps, [np.where((steps == lowest).any(axis=0), NO_NODE, lowest)]])
+    tolerance = np.array([_tolerance(*row) for row in problems.table.rows])[some.row]
+    minima = refine(some, own, lowest, np.stack([below, above]), tolerance)
+    by_problem_then_value = np.lexsort((some.objective(minima.node, minima.terms[:, 1]), problem))
+    least = by_problem_then_value[np.diff(problem[by_problem_then_value], prepend=-1) > 0]
+
+    def by_problem(values: Floats) -> Floats:
+        found = np.full((*values.shape[:-1], len(problems)), np.nan)
+        found[..., problem[least]] = values[..., least]
         return found
 
-    return Minima(by_cell(minima.node), by_cell(minima.error), by_cell(minima.terms))
+    return Minima(by_problem(minima.node), by_problem(minima.error), by_problem(minima.terms))
 
 
-def _position(node: Floats, nodes: Nodes) -> np.ndarray:
-    return np.select(
-        [node <= 0, node >= nodes.last], [Status.at_lower_bound, Status.at_upper_bound], Status.ok
+def _control_sparse_error(problems: Problems, scanned: Scan, minima: Minima, found: _Solutions) -> None:
+    """Add each sparse estimate's change from fewer neighbours to its error, and apply the rule of `sparsity`."""
+    table, nodes = problems.table, problems.table.nodes
+    sparse = np.flatnonzero((found.status <= Status.at_upper_bound) & (table.cruder[problems.row] != NO_ROW))
+    if not len(sparse):
+        return
+    ends = scanned.around(found.node)[:, sparse]
+    found.error[sparse] += change_with_half(
+        problems[sparse], ends, found.node[sparse], minima.terms[..., sparse]
     )
+    tolerance = np.array([method.tolerance for method, _ in table.rows])[problems.row]
+
+    def still_moving(which: Ints) -> np.ndarray:
+        return moves_too_far(found.error[which], nodes.value(found.node[which]), tolerance[which])
+
+    which, row = sparse, problems.row[sparse]
+    while (again := still_moving(which) & (table.finer[row] != NO_ROW)).any():
+        which, row = which[again], table.finer[row[again]]
+        finer = problems[which].on_rows(row)
+        reached, better, bits = refine_again(finer, scanned.nodes[:, which], found.node[which])
+        which, row = which[reached], row[reached]
+        found.error[which] = better.error + abs(nodes.value(better.node) - nodes.value(found.node[which]))
+        found.node[which], found.terms[:, which], found.bits[which] = better.node, better.terms[:, 1], bits
+        found.status[which] = status_of(better.node <= 0, better.node >= nodes.last)
+    found.status[sparse[still_moving(sparse)]] = Status.neighbour_limited
 
 
-def _degenerate(cells: Cells, scanned: Scan) -> np.ndarray:
-    """Data that are all zero, or an objective that does not depend on the parameter."""
-    least = scanned.values.min(axis=0)
-    most = np.where(scanned.nodes >= 0, scanned.values, -np.inf).max(axis=0)
-    flat = (most - least <= 1e-11 * (cells.n + abs(least))) & (scanned.reached == cells.table.nodes.last)
-    return flat | (cells.terms(np.zeros(len(cells), int))[0] == -np.inf)
-
-
-def _judge(
-    cells: Cells, scanned: Scan, node: Floats, error: Floats, terms: Floats
-) -> tuple[Floats, np.ndarray]:
-    """Each cell's status. Where that is a limit, the node moves to the furthest that can be trusted."""
-    nodes = cells.table.nodes
-    status = _position(node, nodes)
-    status[~(error <= _UNRESOLVED * nodes.value(node)) | scanned.cut_short] = Status.precision_limited
-    node = np.where(np.isnan(node), 0, node)
-
-    # The share of rounding in the data fit, between the scan's nodes on either side of the minimum.
-    columns, valid = np.arange(len(cells)), scanned.nodes >= 0
-    with np.errstate(divide="ignore", invalid="ignore"):
-
-        def log_noise(at: Ints) -> Floats:
-            return np.log(np.maximum(cells.table.rounding_fit(at, cells.row, cells.series), 1e-300))
-
-        excess = log_noise(scanned.nodes) - cells.terms(scanned.nodes)[0] - np.log(ROUNDING_SHARE)
-
-        def between(upper: Ints, values: np.ndarray) -> np.ndarray:
-            return values[[np.maximum(upper - 1, 0), upper], columns]
-
-        a, b = ends = scanned.around(node)
-        noise_a, noise_b = log_noise(ends)
-        noise = noise_b + (noise_a - noise_b) * (b - node) / np.maximum(b - a, 1)
-        # Rounding only raises the data fit, so it cannot have pushed an estimate to the upper bound.
-        limited = (noise - terms[0] > np.log(ROUNDING_SHARE)) & (status != Status.at_upper_bound)
-        upper = (valid & (excess > 0)).argmax(axis=0)
-        (a, b), (excess_a, excess_b) = between(upper, scanned.nodes), between(upper, excess)
-        crossing = np.where(
-            b > a, a + (b - a) * excess_a / (excess_a - excess_b), np.where(excess_b > 0, a, node)
-        )
-    status[limited], node = Status.data_limited, np.where(limited, np.clip(crossing, 0, node), node)
-
-    degenerate = _degenerate(cells, scanned)
-    status[degenerate] = Status.degenerate
-    return np.where(degenerate, np.nan, node), status.astype(np.int8)
+def _terms_of_scan(table: Table, reached: Ints) -> tuple[Floats, Floats]:
+    """The terms at the steps of the scan, as far as some problem of each size and series went."""
+    _, sizes, _, series_count = reached.shape
+    family, row, node, series = np.ix_(
+        np.arange(len(FAMILIES)), np.arange(sizes), table.nodes.scan(), np.arange(series_count)
+    )
+    own = node <= reached.max(axis=(0, 2))[:, None]
+    log_data_fit = np.where(own, table.log_data_fit(node, row, family, series), np.nan)
+    return log_data_fit, np.where(own.any(axis=-1), table.log_det(node, row, family)[..., 0], np.nan)

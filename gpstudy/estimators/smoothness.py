@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gpstudy.engines.choice import EngineName
 from gpstudy.estimators.inputs import Prepared, estimator_named, interval, positive, prepare
 from gpstudy.estimators.objectives import Estimator
-from gpstudy.estimators.search import evaluator_for, search
+from gpstudy.estimators.search import evaluator_for, markov_smoothnesses, search
 from gpstudy.model.kernels import Kernel
 from gpstudy.model.matern import Matern
 from gpstudy.status import Status, flag_attributes
@@ -89,7 +89,8 @@ def minimise(
         np.zeros_like(prepared.y_unit) if scale is None else 2 * (np.log(prepared.y_unit) - np.log(scale))
     )
     evaluator = evaluator_for(prepared.sample, family, [estimator])
-    found = search(evaluator, prepared.methods, [estimator], log_weights[None], bounds)
+    landmarks = markov_smoothnesses(prepared.sample.x.shape[1], bounds) if name == "nu" else ()
+    found = search(evaluator, prepared.methods, [estimator], log_weights[None], bounds, landmarks)
     best_scale = np.sqrt(found.data_fit / np.array(list(prepared.methods))[:, None, None]) * prepared.y_unit
     best_scale[found.status > Status.at_upper_bound] = np.nan
 

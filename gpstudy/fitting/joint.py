@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from gpstudy.engines.choice import EngineName
 from gpstudy.estimators.inputs import interval, one_of, positive
+from gpstudy.estimators.judging import ROUNDING_SHARE
 from gpstudy.estimators.objectives import FAMILIES
-from gpstudy.estimators.search import ROUNDING_SHARE
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
 from gpstudy.fitting import profile, rounding
 from gpstudy.fitting.arrays import from_points

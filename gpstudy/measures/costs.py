@@ -43,7 +43,9 @@ def search_cost(
     serial = 1e-4 * cells * series * len(methods) + 5e-7 * n * series  # the interpolation, and the data
     memory = sum(part.memory for part in parts) + 1500 * cells * series * len(methods)
     if experiment.truth.kind != "sample_path":  # a function's estimates are large, and get more neighbours
-        finer = {method.finer(): size for size, method in methods.items() if method.step_at(size)}
+        finer = {
+            more: size for size, method in methods.items() for more in list(method.refinements(size))[:1]
+        }
         for method, size in finer.items():
             share = _REFINED_ON_A_GRID if method.on_grid else 1
             shared += share * evaluations * _evaluation(method, size, task.d, series, cv).seconds

@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from gpstudy.engines.choice import Method
-from gpstudy.estimators.nodes import Evaluator, Request
 from gpstudy.estimators.objectives import Terms
+from gpstudy.estimators.table import Evaluator, Request
 from gpstudy.measures.base import Pool
 
 Key = tuple[Method, float, int]  # a method, a parameter value and one size
-Results = dict[Key, tuple[Terms | None, float]]  # None beyond the precision ladder; and the request's seconds
+Results = dict[Key, tuple[Any, float]]  # None beyond the precision ladder; and the request's seconds
 Answer = Future[Results]
 _GUESSES = 4  # queued for each worker
 _QUICK = 0.01  # seconds, which is about what a call of its own would add
@@ -36,7 +37,7 @@ def _evaluate(make: Callable[[], Evaluator], requests: Sequence[Request]) -> Res
     results: Results = {}
     for method, value, sizes in requests:
         start = time.perf_counter()
-        (terms,) = evaluator([(method, value, sizes)], ())
+        (terms,) = evaluator([(method, value, sizes)])
         seconds = time.perf_counter() - start
         results |= {(method, value, n): (terms.get(n), seconds) for n in sizes}
     return results
@@ -56,7 +57,9 @@ class DividedEvaluator:
         self._begun: dict[Key, _Begun] = {}
         self._took: dict[Key, float] = {}  # seconds for each evaluation, by its largest size
 
-    def __call__(self, requests: Sequence[Request], guesses: Iterable[Request]) -> list[dict[int, Terms]]:
+    def __call__(
+        self, requests: Sequence[Request], guesses: Iterable[Request] = ()
+    ) -> list[dict[int, Terms]]:
         new = self._new(requests, impatient=True)
         # The costliest first, so that the workers finish together. A larger value may need more precision.
         self._submit(sorted(new, key=lambda r: (self.cost(r[0], r[2][-1]), r[1]), reverse=True))

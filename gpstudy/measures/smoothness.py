@@ -12,10 +12,11 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from gpstudy.estimators.extensions import UserEstimator
 from gpstudy.estimators.inputs import interval
-from gpstudy.estimators.nodes import Evaluator, Nodes
-from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Estimator
-from gpstudy.estimators.search import evaluator_for, search
+from gpstudy.estimators.nodes import Nodes
+from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Estimator, evaluate
+from gpstudy.estimators.search import evaluator_for, markov_smoothnesses, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
+from gpstudy.estimators.table import Evaluator
 from gpstudy.measures.base import (
     MOST_DIVIDED,
     Arrays,
@@ -179,7 +180,8 @@ class Smoothness(Sampled):
     def _estimates(self, task: Task, evaluator: Evaluator) -> dict[str, np.ndarray]:
         methods, series = self.methods(task.d), len(task.nu0) * len(task.replicates)
         log_weights = 2 * np.log(np.divide(self.ladder, self.kernel.scale))[:, None].repeat(series, axis=1)
-        found = search(evaluator, methods, self.objectives(), log_weights, self.bounds)
+        landmarks = markov_smoothnesses(task.d, self.bounds)
+        found = search(evaluator, methods, self.objectives(), log_weights, self.bounds, landmarks)
         cells = {
             "nu": found.value,
             "status": found.status,
@@ -201,9 +203,9 @@ class Smoothness(Sampled):
         n, method = list(self.methods(task.d).items())[-1]
         nu, amplitude = np.geomspace(*self.bounds, 31), min(self.ladder, key=lambda a: abs(math.log(a)))
         curves = np.full((len(self.estimators), len(nu)), np.nan)
-        evaluator = self._evaluator(task)
+        sample = self.observe(task)
         for k in range(len(nu)):
-            (by_size,) = evaluator([(method, float(nu[k]), (n,))], ())
+            by_size = evaluate(sample, method, self.kernel_at(float(nu[k])), [n], self._cross_validates)
             if not by_size:
                 break
             curves[:, k] = [

@@ -119,15 +119,21 @@ def test_the_default_in_three_dimensions_serves_centres_for_which_the_first_coun
     assert abs(default - exact).max() < 0.02 < abs(first - exact).max()
 
 
-def test_an_estimate_that_more_neighbours_would_move_by_a_hundredth_is_not_ok():
+def test_an_estimate_gets_neighbours_until_it_settles_or_the_budget_ends(monkeypatch):
     """CV with a rough kernel on large, smooth data depends on distant points."""
     truth, task = SelfSimilar(centre="random"), Task(21, 2, (1.5,), range(2))
-    settings = dict(truth=truth, d=2, nu0=1.5, max_n=65_025, amplitudes=[4096, 16_384], bounds=(0.4, 1.2))
-    default, many = (
-        Smoothness(**settings, estimators="cv", neighbours=m).dataset(task).isel(n=-1) for m in (None, 420)
-    )
-    ok, off = default["status"] == Status.ok, abs(default["nu"] - many["nu"]) > 0.01
-    assert ok.any() and off.any() and not (ok & off).any()
+    settings = dict(truth=truth, d=2, nu0=1.5, max_n=16_129, amplitudes=[4096, 16_384], bounds=(0.4, 1.2))
+
+    def estimates(**engine):
+        return Smoothness(**settings, estimators="cv", **engine).dataset(task).isel(n=-1)
+
+    default, exact = estimates(), estimates(neighbours=500)
+    assert (default["status"] == Status.ok).any()
+    assert abs(default["nu"] - exact["nu"]).where(default["status"] == Status.ok).max() < 0.01
+    monkeypatch.setattr("gpstudy.engines.choice._MOST_NEIGHBOURS", 160)
+    short = estimates()
+    assert (short["status"] == Status.neighbour_limited).any()
+    assert ((short["status"] == Status.neighbour_limited) == (short["error"] > 0.008)).all()
 
 
 def test_only_estimates_that_need_them_get_more_neighbours(monkeypatch):
@@ -136,7 +142,10 @@ def test_only_estimates_that_need_them_get_more_neighbours(monkeypatch):
         Sample, "whiten", lambda s, m, *rest: counts.append(m.neighbours) or whiten(s, m, *rest)
     )
     x = DESIGNS["halton"].points(1024, 2, rng)
-    rough, smooth = independent_path(x, 0.6, rng), SelfSimilar().function(2, 0.75, rng)(x, FLOAT64) / 32
+    rough, smooth = (
+        independent_path(x, 0.6, rng),
+        SelfSimilar(centre=0.41).function(2, 0.4, rng)(x, FLOAT64) / 8,
+    )
 
     def estimate(y, **options):
         counts.clear()
@@ -147,5 +156,5 @@ def test_only_estimates_that_need_them_get_more_neighbours(monkeypatch):
     estimate(smooth, neighbours=50)
     assert set(counts) == {25, 50}
     both = estimate(np.column_stack([rough, smooth]))
-    assert set(counts) == {25, 50, 100, 200}
+    assert {25, 50, 100} <= set(counts) <= {25, 50, 100, 200, 400}
     np.testing.assert_allclose(both, [*alone, *estimate(smooth)], rtol=0, atol=1e-7)

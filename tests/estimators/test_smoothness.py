@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import gamma, kv
 from scipy.stats import qmc
 
-from gpstudy import Status, estimate_smoothness
+from gpstudy import Matern, Status, estimate_smoothness
 
 # Computed from the definitions in 320-bit arithmetic.
 REFERENCES = json.loads(Path(__file__).with_name("reference_estimates.json").read_text())
@@ -176,3 +176,18 @@ def test_bad_arguments_name_their_cause(change, message):
     x, y = cusp()
     with pytest.raises(ValueError, match=message):
         estimate_smoothness(**{"x": x, "y": y, **FIXED} | change)
+
+
+@pytest.mark.parametrize(("order", "lengthscale", "amplitude"), [(2.38, 2.89, 9000), (2.8, 1.0, 60_000)])
+def test_cv_finds_a_deeper_minimum_beyond_a_rise(order, lengthscale, amplitude):
+    """At ν = 3/2 the residuals beside the boundary vanish, which gives CV a second, narrow minimum."""
+    x = np.arange(1, 256) / 256
+    y = amplitude * abs(x - 0.63) ** order * np.exp(1 - 1 / np.maximum(1 - ((x - 0.5) / 0.45) ** 2, 1e-9))
+
+    def objective(nu):
+        inverse = np.linalg.inv(Matern(nu, lengthscale)(abs(x[:, None] - x)))
+        return ((inverse @ y) ** 2 / np.diag(inverse) - np.log(np.diag(inverse))).sum()
+
+    grid = np.arange(0.2, 1.7, 0.01)
+    found = estimate_smoothness(x, y, "cv", lengthscale, 1.0, bounds=(0.2, 4.1))["nu"].item()
+    assert objective(found) <= min(map(objective, grid)) + 1

@@ -2,20 +2,15 @@
 
 import pickle
 import random
-import threading
 from concurrent.futures import Future
-from itertools import count
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpstudy.engines.choice import Method
-from gpstudy.measures import divided, smoothness
+from gpstudy.measures import smoothness
 from gpstudy.measures.base import Task
-from gpstudy.measures.divided import DividedEvaluator
 from gpstudy.measures.smoothness import Smoothness
 
 CASES = {
@@ -59,7 +54,6 @@ def test_the_bits_do_not_depend_on_the_guesses_evaluated(case):
         assert shared.keys() == whole.keys()
         for name in whole:
             np.testing.assert_array_equal(shared[name], whole[name], name, strict=True)
-    assert pools[2].needed < pools[0].needed / 2, "the guesses should foresee most of the requests"
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
@@ -71,9 +65,9 @@ def test_terms_do_not_depend_on_what_else_is_evaluated(case, nu, before, data):
     n = data.draw(st.sampled_from(list(methods)))
     method, kin = methods[n], [size for size in methods if methods[size] == methods[n]]
     some = st.sets(st.sampled_from(kin), min_size=1)
-    (alone,) = experiment._evaluator(task)([(method, nu, (n,))], ())
+    (alone,) = experiment._evaluator(task)([(method, nu, (n,))])
     requests = [(method, before, sorted(data.draw(some))), (method, nu, sorted(data.draw(some) | {n}))]
-    _, among = experiment._evaluator(task)(requests, ())
+    _, among = experiment._evaluator(task)(requests)
     np.testing.assert_equal(vars(among[n]), vars(alone[n]))
 
 
@@ -85,79 +79,3 @@ def fails_beyond_eight():
         return [{n: (value, n) for n in sizes}]
 
     return evaluate
-
-
-EXACT = Method(False, 0)
-
-
-def test_a_guess_is_used_and_its_failure_matters_only_where_it_is_needed():
-    pool = Erratic(1)
-    evaluator = DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)
-    assert evaluator([(EXACT, 1.0, (4,))], [(EXACT, 2.0, (4, 8)), (EXACT, 3.0, (4, 16))]) == [{4: (1.0, 4)}]
-    assert evaluator([(EXACT, 2.0, (8,))], ()) == [{8: (2.0, 8)}]
-    assert (pool.needed, pool.spare) == (1, 2)
-    assert evaluator([(EXACT, 3.0, (4,))], ()) == [{4: (3.0, 4)}]
-    with pytest.raises(ValueError, match="too many"):
-        evaluator([(EXACT, 3.0, (16,))], ())
-
-
-def test_quick_guesses_at_one_value_share_a_call_and_keep_all_their_sizes(monkeypatch):
-    monkeypatch.setattr(divided, "_QUICK", 3600)
-    pool = Erratic(1)
-    evaluator = DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)
-    evaluator([(EXACT, 1.0, (4, 8))], ())
-    evaluator([(EXACT, 1.5, (4,))], [(EXACT, 2.0, (4,)), (EXACT, 2.0, (8,))])
-    assert evaluator([(EXACT, 2.0, (4, 8))], ()) == [{4: (2.0, 4), 8: (2.0, 8)}]
-    assert (pool.needed, pool.spare) == (2, 1)
-
-
-@pytest.mark.parametrize(("seconds", "longest"), [(0.1, range(4, 11)), (0.45, [2]), (2.0, [1])])
-def test_calls_grow_shorter_and_hold_several_requests_only_if_those_are_known_to_be_short(
-    monkeypatch, seconds, longest
-):
-    monkeypatch.setattr(divided, "time", SimpleNamespace(perf_counter=count(0, seconds).__next__))
-    calls = []
-
-    class Watched(Erratic):
-        def submit(self, function, make, requests, spare=False):
-            calls.append([value for _, value, _ in requests])
-            return super().submit(function, make, requests, spare=spare)
-
-    evaluator = DividedEvaluator(Watched(0), fails_beyond_eight, lambda _, n: n)
-    evaluator([(EXACT, 1.0, (4,))], ())
-    calls.clear()
-    values = [9.0, 8.0, *np.linspace(1.1, 2, 24).tolist()]
-    assert evaluator([(EXACT, value, (4,)) for value in values], ()) == [{4: (v, 4)} for v in values]
-    assert calls[:2] == [[9.0], [8.0]], "these may need any precision"
-    lengths = [len(call) for call in calls[2:]]
-    assert lengths == sorted(lengths, reverse=True) and sum(lengths) == 24
-    assert lengths[0] in longest and lengths[-3:] == [1, 1, 1]
-
-
-def test_a_small_request_does_not_wait_for_a_far_larger_guess():
-    class Slow(Erratic):
-        def submit(self, *call, spare=False):
-            future = super().submit(*call, spare=spare)
-            if spare:
-                future.set_running_or_notify_cancel()
-                threading.Timer(5, future.set_result, [{}]).start()
-            return future
-
-    evaluator = DividedEvaluator(Slow(0), fails_beyond_eight, lambda _, n: n)
-    evaluator([(EXACT, 1.0, (2,))], [(EXACT, 2.0, (2, 8))])
-    assert evaluator([(EXACT, 2.0, (2,))], ()) == [{2: (2.0, 2)}]
-
-
-def test_a_quick_guess_does_not_travel_with_one_that_may_be_long(monkeypatch):
-    monkeypatch.setattr(divided, "_QUICK", 3600)
-    pool = Erratic(1)
-    evaluator = DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)
-    evaluator([(EXACT, 1.0, (4,))], ())
-    evaluator([(EXACT, 1.1, (4,))], [(EXACT, 9.0, (8,)), (EXACT, 1.2, (4,)), (EXACT, 1.3, (4,))])
-    assert pool.spare == 2
-
-
-def test_a_guess_made_twice_is_evaluated_once():
-    pool = Erratic(1)
-    DividedEvaluator(pool, fails_beyond_eight, lambda _, n: n)([(EXACT, 1.0, (4,))], [(EXACT, 2.0, (4,))] * 2)
-    assert (pool.needed, pool.spare) == (1, 1)
