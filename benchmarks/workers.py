@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.pipeline import BIN, MILLION, write_config
 from benchmarks.timing import row
-from gpstudy.study import lifeline
+from gpstudy.study import processes
 
 CUSP = {"truth": "self_similar", "design": "dyadic", "nu0": 0.75}
 HELD_TO_TARGET = {
@@ -49,10 +49,10 @@ def simulation(config: Path, out: Path, cores: int) -> tuple[float, float]:
             time.sleep(0.01)
             with suppress(psutil.NoSuchProcess):
                 service = next(
-                    (c for c in process.children() if "gpstudy.study.service" in c.cmdline()), None
+                    (c for c in process.children() if "gpstudy.study.cluster.service" in c.cmdline()), None
                 )
         born = time.perf_counter()
-        while service and lifeline.alive(service.pid):
+        while service and processes.alive(service.pid):
             time.sleep(0.03)
         life = time.perf_counter() - born
     if process.returncode:

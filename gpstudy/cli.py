@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gpstudy.study.errors import StudyError, exit_on_error
-from gpstudy.study.folder import CUBE, DEFAULT_CONFIG, Folder
+from gpstudy.study.store.folder import CUBE, DEFAULT_CONFIG, Folder
 
 Results = Annotated[Path, typer.Argument(help="The output folder of a run.")]
 Archive = Annotated[Path, typer.Argument(help="A zip from `gpstudy archive`.")]
@@ -40,13 +40,13 @@ def run(
     with exit_on_error():
         if not config.exists():
             raise StudyError(f"there is no config {config}; name one, or write one with `gpstudy init`")
-        study, cores = Run(config, outdir, profile), cores or available_cores()
+        study = Run(config, outdir, profile, cores or available_cores())
         if dry_run:
-            print(study.describe(cores), flush=True)
+            print(study.budget.describe(), flush=True)
         study.refuse_unaffordable()
         if not dry_run:
             study.folder.claim()
-            launch(study, cores)
+            launch(study)
 
 
 @app.command()
@@ -103,12 +103,16 @@ def schema() -> None:
 
 
 @app.command()
-def archive(results: Results, out: Annotated[Path, typer.Argument(help="The zip to write.")]) -> None:
+def archive(
+    results: Results,
+    out: Annotated[Path, typer.Argument(help="The zip to write.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier archive.")] = False,
+) -> None:
     """Pack a finished run into one zip, ready to deposit."""
-    from gpstudy.study.archive import write_archive
+    from gpstudy.study.store.archive import write_archive
 
     with exit_on_error():
-        settings = write_archive(Folder(results), out)
+        settings = write_archive(Folder(results), out, overwrite)
     print(f"Wrote {out}")
     if lacking := [f"archive.{key}" for key in ("creators", "licence") if not getattr(settings, key)]:
         print(
@@ -123,7 +127,7 @@ def verify(
     run_code: RunCode = False,
 ) -> None:
     """Check every byte of an archive."""
-    from gpstudy.study.archive import results_at, verify_archive
+    from gpstudy.study.store.archive import results_at, verify_archive
 
     with exit_on_error():
         count, sealed = verify_archive(archive)
@@ -132,8 +136,8 @@ def verify(
             flush=True,
         )
         if recompute:
-            from gpstudy.study.cube import open_cube
             from gpstudy.study.replay import replay, require_agreement, sample
+            from gpstudy.study.store.cube import open_cube
 
             with results_at(archive) as folder:
                 cube = open_cube(folder / CUBE)
@@ -145,15 +149,10 @@ def rebuild(
     archive: Archive, outdir: Annotated[Path, typer.Option(help="A new folder.")] = Path("results-rebuilt")
 ) -> None:
     """Make the verdicts and the report again, from an archive alone."""
-    from gpstudy.stages import conclude, write_page, write_verdicts
-    from gpstudy.study.archive import unpack
+    from gpstudy import stages
 
     with exit_on_error():
-        folder = Folder(outdir)
-        unpack(archive, folder)
-        _, contradictions = write_verdicts(folder)
-        write_page(folder)
-        conclude(folder, contradictions)
+        stages.rebuild(archive, Folder(outdir))
 
 
 @app.command()
@@ -169,17 +168,18 @@ def replay(
     run_code: RunCode = False,
 ) -> None:
     """Compute one replicate again, show its data and objective, and compare it with the cube."""
-    from gpstudy.study import receipts
-    from gpstudy.study.archive import results_at
-    from gpstudy.study.cube import open_cube
     from gpstudy.study.replay import choose, replay, require_agreement
+    from gpstudy.study.store import receipts
+    from gpstudy.study.store.archive import results_at
+    from gpstudy.study.store.cube import open_cube
 
     with exit_on_error(), results_at(results) as folder:
         cube = open_cube(folder / CUBE)
         # A folder that someone unzipped is as foreign as the archive itself.
-        trusted = run_code or bool(receipts.latest(folder, "assemble"))
+        receipt = receipts.latest(folder, "assemble")
+        trusted = run_code or (bool(receipt) and not receipt.get("unpacked"))
         result = replay(cube, choose(cube, experiment, d, nu0, replicate), run_code=trusted)
-        details = result.experiment.replay(result.task)
+        details = result.details()
         print(result.tables(details), end="")
         if plot and not details:
             raise StudyError(
@@ -201,7 +201,7 @@ def prune(
     """Delete the shards that neither the folder's latest run nor the given configs use."""
     from gpstudy.study.budget import size
     from gpstudy.study.config import read_study
-    from gpstudy.study.prune import delete, unused_shards
+    from gpstudy.study.store.prune import delete, unused_shards
 
     with exit_on_error():
         folder, studies = Folder(outdir), [read_study(config) for config in configs or ()]

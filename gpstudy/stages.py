@@ -6,21 +6,22 @@ Each imports what it needs when it runs, since a run has a simulate job for ever
 import gc
 import os
 import shutil
+import signal
 import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from gpstudy.study import lifeline, receipts, shards
+from gpstudy.study import processes
 from gpstudy.study.errors import StudyError, exit_on_error
-from gpstudy.study.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, RUN, SHARDS, VERDICTS, Folder
-from gpstudy.study.integrity import files_under, read_json, write_bytes, write_json
+from gpstudy.study.store import receipts, shards
+from gpstudy.study.store.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, RUN, SHARDS, VERDICTS, Folder
+from gpstudy.study.store.integrity import files_under, read_json, write_bytes, write_json
 
-
-def _service_running() -> bool:
-    return lifeline.SERVICE in os.environ and lifeline.alive(int(os.environ[lifeline.SERVICE]))
+MOST_NAMED = 8  # failures of one experiment
 
 
 def plan(folder: Folder, receipt: str, key: str) -> None:
@@ -28,33 +29,59 @@ def plan(folder: Folder, receipt: str, key: str) -> None:
     receipts.issue(folder, Path(receipt), key, [folder / PLAN])
 
 
+def _submit(folder: Folder, name: str, plan: dict[str, Any]) -> None:
+    """Have the run's cluster compute the jobs that fall to this experiment."""
+    from gpstudy.study.cluster import journal
+
+    processes.end_with(int(os.environ[processes.SERVICE]), unless=(done := threading.Event()))
+    os.environ.update(processes.ONE_THREAD)
+    os.chdir(folder.path)  # users' code runs there
+    terminal = journal.keep_log(folder)
+    from gpstudy.study.cluster.client import Connection, Remote
+    from gpstudy.study.plan import Job
+    from gpstudy.study.simulate import Simulation
+
+    try:
+        while not folder.connection.exists():
+            time.sleep(processes.POLL)
+        remote = Remote(Connection(**read_json(folder.connection)), name)
+        jobs = [Job.from_json(job) for job in plan["jobs"] if plan["submitters"][job["experiment"]] == name]
+        with remote.client:
+            failures = Simulation(folder, read_json(folder / CONFIG), remote, plan["divided"]).run(jobs)
+    finally:
+        sys.stderr = terminal
+        done.set()
+        journal.add(folder, ended=1)
+    if failures:
+        failures = list(dict.fromkeys(failures))
+        more = [f"and {len(failures) - MOST_NAMED:,} more"] * (len(failures) > MOST_NAMED)
+        lines = [*failures[:MOST_NAMED], *more, f"The traceback is in {folder / CLUSTER_LOG}"]
+        raise StudyError("\n".join(lines))
+
+
 def simulate(folder: Folder, experiment: str) -> None:
-    """Wait for the shared cluster to finish an experiment, and list its shards."""
-    needs = read_json(folder / PLAN)["experiments"][experiment]
-    if needs["jobs"] and lifeline.SERVICE in os.environ:
-        outcome, gone = folder.outcome(experiment), threading.Event()
-        lifeline.when_gone(int(os.environ[lifeline.SERVICE]), gone.set)
-        while not (outcome.exists() or gone.is_set()):
-            time.sleep(lifeline.POLL)
-        if not outcome.exists():
-            sys.exit(1)  # the cause is reported once, and not by every experiment
-        if failure := outcome.read_text(encoding="utf-8"):
-            raise StudyError(f"{failure}\nThe traceback is in {(folder / CLUSTER_LOG).resolve()}")
-    write_json(
-        folder.manifest(experiment), shards.manifest(folder / SHARDS, needs["reused"], needs["replicates"])
-    )
+    """Finish an experiment, and list its shards."""
+    folder = Folder(folder.path.resolve())
+    plan = read_json(folder / PLAN)
+    if processes.SERVICE in os.environ and plan["submitters"].get(experiment) == experiment:
+        _submit(folder, experiment, plan)
+    manifest = {
+        key: list(shards.intact(folder / SHARDS, key, replicates, box))
+        for replicates, box, keys in plan["experiments"][experiment]["series"]
+        for key in keys
+    }
+    write_json(folder.manifest(experiment), manifest)
 
 
 def assemble(folder: Folder, receipt: str, key: str) -> None:
     import logging
 
     from gpstudy.study.config import parse_study
-    from gpstudy.study.cube import write_cube
+    from gpstudy.study.store.cube import write_cube
 
     logging.getLogger("asyncio").disabled = True  # on a full disk, it repeats the error for every write
     study, workspace = parse_study(read_json(folder / CONFIG)), folder.workspace("assemble")
-    manifests = {name: read_json(folder.manifest(name)) for name in study.experiments}
-    write_cube(study, folder / SHARDS, manifests, workspace / "new")
+    write_cube(study, folder / SHARDS, workspace / "new")
     if (folder / CUBE).exists():
         (folder / CUBE).rename(workspace / "old")
     (workspace / "new").rename(folder / CUBE)
@@ -65,7 +92,7 @@ def assemble(folder: Folder, receipt: str, key: str) -> None:
 def write_verdicts(folder: Folder) -> tuple[list[Path], list[str]]:
     """The files written, and the contradictions that fail the run."""
     from gpstudy.claims import judge, summarise
-    from gpstudy.study.cube import open_cube
+    from gpstudy.study.store.cube import open_cube
 
     cube, written = open_cube(folder / CUBE), [folder / VERDICTS]
     for name, table in summarise(cube).items():
@@ -82,14 +109,12 @@ def check(folder: Folder, receipt: str, key: str) -> None:
     receipts.issue(folder, Path(receipt), key, written, contradictions=contradictions)
 
 
-def write_page(folder: Folder, processes: int = 1) -> list[Path]:
+def write_page(folder: Folder, cores: int = 1) -> list[Path]:
     """Drawn aside and moved in file by file, which leaves others' files in figures/ and tables/ alone."""
-    from gpstudy.study.forking import parallel_map
-
     workspace, written = folder.workspace("report"), []
-    with parallel_map(processes, "gpstudy.report") as each:
+    with processes.parallel_map(cores) as each:
         from gpstudy.report import write_report
-        from gpstudy.study.cube import open_cube
+        from gpstudy.study.store.cube import open_cube
 
         write_report(open_cube(folder / CUBE), read_json(folder / VERDICTS), workspace, each)
     for file in files_under(workspace):
@@ -99,8 +124,8 @@ def write_page(folder: Folder, processes: int = 1) -> list[Path]:
     return written
 
 
-def report(folder: Folder, receipt: str, key: str, processes: str) -> None:
-    receipts.issue(folder, Path(receipt), key, write_page(folder, int(processes)))
+def report(folder: Folder, receipt: str, key: str, cores: str) -> None:
+    receipts.issue(folder, Path(receipt), key, write_page(folder, int(cores)))
 
 
 def conclude(folder: Folder, contradictions: list[str]) -> None:
@@ -114,10 +139,23 @@ def conclude(folder: Folder, contradictions: list[str]) -> None:
 def gate(folder: Folder) -> None:
     """Fail the run if a theorem is contradicted. It has no output for Snakemake to delete."""
     contradictions = receipts.latest(folder, "check")["contradictions"]
-    while _service_running():
-        time.sleep(lifeline.POLL)  # it writes run.json too
+    while processes.SERVICE in os.environ and processes.alive(int(os.environ[processes.SERVICE])):
+        time.sleep(processes.POLL)  # it writes run.json too
     folder.record(status="contradicted" if contradictions else "finished")
     print("Shards: {shards_computed} computed, {shards_reused} reused".format_map(read_json(folder / RUN)))
+    conclude(folder, contradictions)
+
+
+def rebuild(archive: Path, folder: Folder) -> None:
+    """Leave the folder as a finished run would, so that it can be archived again or extended."""
+    from gpstudy.study.store.archive import unpack
+
+    unpack(archive, folder)
+    receipts.issue(folder, receipts.wanted(folder, "assemble", ""), "", [folder / CUBE], unpacked=True)
+    check(folder, str(receipts.wanted(folder, "check", "")), "")
+    report(folder, str(receipts.wanted(folder, "report", "")), "", "1")
+    contradictions = receipts.latest(folder, "check")["contradictions"]
+    folder.record(status="contradicted" if contradictions else "finished")
     conclude(folder, contradictions)
 
 
@@ -126,11 +164,9 @@ STAGES: dict[str, Callable[..., None]] = {
 }
 
 if __name__ == "__main__":
-    if lifeline.OWNER in os.environ:
-        lifeline.end_with(int(os.environ[lifeline.OWNER]))
-    try:
-        with exit_on_error():
-            STAGES[sys.argv[1]](Folder(Path(sys.argv[2])), *sys.argv[3:])
-    except KeyboardInterrupt:
-        sys.exit(130)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # at once, whatever its threads are waiting for
+    if processes.OWNER in os.environ:
+        processes.end_with(int(os.environ[processes.OWNER]))
+    with exit_on_error():
+        STAGES[sys.argv[1]](Folder(Path(sys.argv[2])), *sys.argv[3:])
     gc.freeze()  # or the next stage waits up to 0.3 s for a last collection

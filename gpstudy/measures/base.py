@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
@@ -17,8 +16,9 @@ from gpstudy.status import Status, flag_attributes
 if TYPE_CHECKING:
     import xarray as xr
 
+    from gpstudy.estimators.table import Evaluator
+
 MAX_DIMENSION = 6
-MOST_DIVIDED = 2  # tasks at once, since each worker keeps the data of every divided task
 NO_NU0 = (1.0,)  # the one label of the nu0 axis, where an experiment has no ν₀
 
 Arrays = Mapping[str, Any]  # by variable
@@ -90,6 +90,8 @@ class Task:
     d: int
     nu0: tuple[float, ...]
     replicates: range
+    # A user's truth at the design and then at the probes, by series, if it has been evaluated already.
+    values: np.ndarray | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -98,18 +100,7 @@ class Cost:
 
     seconds: float
     memory: int
-    divisible: bool = False  # whether `compute_divided` hands most of that time to the pool
-
-
-class Pool(Protocol):
-    """Workers for the independent parts of a task."""
-
-    @property
-    def width(self) -> int:
-        """How many calls can run at once."""
-
-    def submit(self, function: Callable[..., Any], *arguments: Any, spare: bool = False) -> Future[Any]:
-        """Queue a call of a picklable pure function. A spare one starts only on a worker that would be idle."""
+    divisible: bool = False  # whether most of that time goes into the calls of an evaluator
 
 
 class Experiment(Settings):
@@ -126,6 +117,11 @@ class Experiment(Settings):
     d: Dimensions = Field(description="Dimensions of the domain.")
     replicates: int = Field(default=1, ge=1, description="Monte Carlo replicates.")
     kernel: KernelSettings = Field(default=KernelSettings(), description="Overrides the study's kernel.")
+
+    @property
+    def needs_values(self) -> bool:
+        """Whether it observes a user's truth along a design, and so can be given its values with a task."""
+        return False
 
     def parts(self) -> list[Experiment]:
         """What is planned, computed and stored apart. All their variables go into this experiment's group."""
@@ -161,8 +157,12 @@ class Experiment(Settings):
         A cell's value does not depend, beyond rounding, on the other cells of its task.
         """
 
-    def compute_divided(self, task: Task, pool: Pool) -> Arrays:
-        """The same bits as `compute`, with the work shared among the pool's workers. For a divisible cost."""
+    def evaluator(self, task: Task) -> Evaluator:
+        """For a divisible cost: what answers the requests of the task's search."""
+        raise NotImplementedError
+
+    def compute_with(self, task: Task, evaluator: Evaluator) -> Arrays:
+        """For a divisible cost: `compute`, by any evaluator that gives the same answers as the task's own."""
         raise NotImplementedError
 
     @abstractmethod

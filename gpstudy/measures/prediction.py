@@ -99,6 +99,13 @@ class Prediction(Sampled):
             searching.memory + max(part.memory for part in parts),
         )
 
+    def reach(self, d: int) -> int:
+        return 2 * self.sizes(d)[-1]
+
+    def probes(self, d: int) -> Floats:
+        centre = self.truth.centre if isinstance(self.truth, Singular) and not self.truth.is_random else 1 / 3
+        return np.concatenate([abs(corners(d) - _INSET), np.full((1, d), centre)])
+
     def _observe_beyond(self, task: Task) -> tuple[Sample, Floats, Ints]:
         """The sample, all points at which its data are known, and the rows of the corners and the probe."""
         n, d = self.sizes(task.d)[-1], task.d
@@ -106,10 +113,7 @@ class Prediction(Sampled):
         if isinstance(self.truth, SamplePath):
             x, fixed = self.points(task, points_needed(2 * n, grid)), np.arange(0)
         else:
-            centre = (
-                self.truth.centre if isinstance(self.truth, Singular) and not self.truth.is_random else 1 / 3
-            )
-            x = np.concatenate([self.points(task, 2 * n), abs(corners(d) - _INSET), np.full((1, d), centre)])
+            x = self.sites(task)
             fixed = np.arange(2 * n, len(x))
         return Sample(x[:n], self.data(task, x, grid), self.grid(d)), x, fixed
 

@@ -159,6 +159,22 @@ class Sampled(Whitened):
         name = self.truth.python.rpartition(":")[2] if isinstance(self.truth, UserTruth) else self.truth.name
         return [stream(task.seed, name, task.d, nu0, replicate) for replicate in task.replicates]
 
+    @property
+    def needs_values(self) -> bool:
+        return isinstance(self.truth, UserTruth)
+
+    def reach(self, d: int) -> int:
+        """At how many of the design's points a function is evaluated."""
+        return self.sizes(d)[-1]
+
+    def probes(self, d: int) -> Floats:
+        """The points off the design at which it is evaluated too."""
+        return np.empty((0, d))
+
+    def sites(self, task: Task) -> Floats:
+        """All the points at which a function is evaluated."""
+        return np.concatenate([self.points(task, self.reach(task.d)), self.probes(task.d)])
+
     def observe(self, task: Task) -> Sample:
         """The design with the truth's values."""
         n, grid = self.sizes(task.d)[-1], self.grid(task.d)
@@ -168,6 +184,8 @@ class Sampled(Whitened):
     def data(self, task: Task, x: Floats, grid: Grid | None) -> Data:
         """The truth at any points. For a sample path their number must be one that `points_needed` gives."""
         truth = self.truth
+        if task.values is not None:
+            return Stored.from_array(task.values[: len(x)])
         if isinstance(truth, SamplePath):
             paths = []
             for nu0 in task.nu0:
@@ -176,10 +194,17 @@ class Sampled(Whitened):
                     sample_paths(Matern(nu0, self.kernel.lengthscale), x, grid, self.kernel.scale * z)
                 )
             return Stored(np.concatenate(paths, axis=1))
-        series = [(nu0, rng) for nu0 in task.nu0 for rng in self.streams(task, nu0)]
         if isinstance(truth, UserTruth):
-            return Stored.from_array(np.column_stack([truth.values(x, nu0, rng) for nu0, rng in series]))
-        return Evaluated([truth.function(task.d, nu0, rng) for nu0, rng in series], x)
+            return Stored.from_array(self.truth_values(task, x))
+        return Evaluated([truth.function(task.d, nu0, rng) for nu0, rng in self._series(task)], x)
+
+    def _series(self, task: Task) -> list[tuple[float, np.random.Generator]]:
+        return [(nu0, rng) for nu0 in task.nu0 for rng in self.streams(task, nu0)]
+
+    def truth_values(self, task: Task, x: Floats) -> np.ndarray:
+        """A user's truth, by point and series, in its own type."""
+        assert isinstance(self.truth, UserTruth)
+        return np.column_stack([self.truth.values(x, nu0, rng) for nu0, rng in self._series(task)])
 
     def replay(self, task: Task) -> dict[str, xr.Dataset]:
         import xarray as xr

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -18,10 +17,8 @@ from gpstudy.estimators.search import evaluator_for, markov_smoothnesses, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
 from gpstudy.estimators.table import Evaluator
 from gpstudy.measures.base import (
-    MOST_DIVIDED,
     Arrays,
     Cost,
-    Pool,
     Positives,
     Task,
     Variable,
@@ -29,8 +26,7 @@ from gpstudy.measures.base import (
     label_of,
     status_variable,
 )
-from gpstudy.measures.costs import kernel_cost, search_cost
-from gpstudy.measures.divided import DividedEvaluator
+from gpstudy.measures.costs import search_cost
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
 from gpstudy.model.extensions import LoadedKernel, UserKernel
 from gpstudy.model.kernels import Kernel
@@ -163,21 +159,12 @@ class Smoothness(Sampled):
         return search_cost(self, task, self.methods(task.d), self._cross_validates, cells, len(self.ladder))
 
     def compute(self, task: Task) -> Arrays:
-        return self._estimates(task, self._evaluator(task)) | self.geometry(task)
+        return self.compute_with(task, self.evaluator(task))
 
-    def compute_divided(self, task: Task, pool: Pool) -> Arrays:
-        geometry, series = pool.submit(self.geometry, task), len(task.nu0) * len(task.replicates)
-        evaluator = DividedEvaluator(
-            pool,
-            partial(_kept_evaluator, self.model_dump_json(), task),
-            lambda method, n: kernel_cost({n: method}, task.d, series, self._cross_validates, 1).seconds,
-        )
-        return self._estimates(task, evaluator) | geometry.result()
-
-    def _evaluator(self, task: Task) -> Evaluator:
+    def evaluator(self, task: Task) -> Evaluator:
         return evaluator_for(self.observe(task), self.kernel_at, self.objectives())
 
-    def _estimates(self, task: Task, evaluator: Evaluator) -> dict[str, np.ndarray]:
+    def compute_with(self, task: Task, evaluator: Evaluator) -> Arrays:
         methods, series = self.methods(task.d), len(task.nu0) * len(task.replicates)
         log_weights = 2 * np.log(np.divide(self.ladder, self.kernel.scale))[:, None].repeat(series, axis=1)
         landmarks = markov_smoothnesses(task.d, self.bounds)
@@ -194,7 +181,7 @@ class Smoothness(Sampled):
             "log_det": found.scan_log_det,
             "neighbours": np.array([m.neighbours for m in methods.values()]),
         }
-        return dict(self.trimmed(task.d, arrays))
+        return self.trimmed(task.d, arrays | self.geometry(task))
 
     def replay(self, task: Task) -> dict[str, xr.Dataset]:
         """The objective is at the largest size, for the amplitude nearest 1."""
@@ -217,9 +204,3 @@ class Smoothness(Sampled):
         return super().replay(task) | {
             "objective": xr.Dataset({"objective": (("estimator", "nu"), curves)}, labels)
         }
-
-
-@lru_cache(maxsize=MOST_DIVIDED)
-def _kept_evaluator(settings: str, task: Task) -> Evaluator:
-    """A worker keeps the data and the engines of its last tasks."""
-    return Smoothness.model_validate_json(settings)._evaluator(task)

@@ -2,15 +2,17 @@
 
 import hashlib
 import sys
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 
 class Plugin(BaseModel):
-    """An object in a user's Python file. Nothing runs until `load` is called."""
+    """A function in a user's Python file. Nothing runs until `load` is called."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -24,12 +26,24 @@ class Plugin(BaseModel):
         module = _execute(self.source, filename)
         if not hasattr(module, name):
             raise ValueError(f"{filename} defines no {name!r}")
-        return getattr(module, name)
+        return partial(_call, getattr(module, name))
+
+
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """What a mask hides becomes NaN, and is refused as such. NumPy's conversions would drop the mask."""
+    result = function(*arguments)
+    if isinstance(result, np.ma.MaskedArray) and np.ma.is_masked(result):
+        return np.where(result.mask, np.nan, result.data)
+    return result
+
+
+def module_name(source: str) -> str:
+    return "gpstudy_plugin_" + hashlib.sha256(source.encode()).hexdigest()[:16]
 
 
 @cache
 def _execute(source: str, filename: str) -> ModuleType:
-    module = ModuleType("gpstudy_plugin_" + hashlib.sha256(source.encode()).hexdigest()[:16])
+    module = ModuleType(module_name(source))
     module.__file__ = filename
     sys.modules[module.__name__] = module  # dataclasses look their module up by name
     exec(compile(source, filename, "exec"), module.__dict__)

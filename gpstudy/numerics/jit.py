@@ -7,31 +7,44 @@ takes longer than a small fit.
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import platformdirs
 
 
-def _cache_folder() -> str:
-    """Numba notices an edit to a function's own file only, so the folder is keyed by all compiled files."""
+def _cache_folder() -> str | None:
+    """Numba notices an edit to a function's own file only, so the folder is keyed by all compiled files.
+
+    It is keyed by the processor too: two kinds that compile at once can mix up their code in one folder.
+    Where no folder can be written, there is no cache.
+    """
     digest = hashlib.sha256(Path(__file__).read_bytes())
     for path in sorted(Path(__file__).parent.parent.glob("*/*_loops.py")):
         digest.update(path.read_bytes())
+    processor = [llvm.get_host_cpu_name()]
+    with suppress(RuntimeError):  # on some systems LLVM cannot list them
+        processor.append(llvm.get_host_cpu_features().flatten())
+    digest.update(repr((processor, _config.CPU_NAME, _config.CPU_FEATURES, _config.ENABLE_AVX)).encode())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("gpstudy")
-    return os.path.join(root, digest.hexdigest()[:16])
+    folder = os.path.join(root, digest.hexdigest()[:16])
+    with suppress(OSError):
+        os.makedirs(folder, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
 
 
-_CACHE_FOLDER = _cache_folder()
 _config: Any = numba.config
+_CACHE_FOLDER = _cache_folder()
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Strict IEEE arithmetic, which the error-free transformations need, and no hold on the GIL."""
     theirs, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        return numba.njit(cache=_CACHE_FOLDER is not None, nogil=True, error_model="numpy")(function)
     finally:
         _config.CACHE_DIR = theirs
 

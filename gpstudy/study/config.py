@@ -12,7 +12,7 @@ from gpstudy.measures import MEASURES
 from gpstudy.measures.base import Experiment, KernelSettings, Settings
 from gpstudy.study.errors import StudyError
 from gpstudy.study.plugin_files import fill_sources
-from gpstudy.study.validation import read_yaml, suggest, validate
+from gpstudy.study.validation import brief, read_yaml, suggest, validate
 
 DEFAULT_MEASURE = "smoothness"
 # A name becomes a Zarr group, a file name and a cell of a table.
@@ -57,11 +57,11 @@ def _experiment(name: Any, data: Any, kernel: KernelSettings, base: Path | None)
             "and start with a letter or a digit"
         )
     if not isinstance(data, dict):
-        raise StudyError(f"{where}: should be `key: value` settings, not {data!r}")
+        raise StudyError(f"{where}: should be `key: value` settings, not {brief(data)}")
     data = {"measure": DEFAULT_MEASURE, "kernel": {}} | copy.deepcopy(data)
     if str(data["measure"]) not in MEASURES:
         raise StudyError(
-            f"{where}.measure: {data['measure']!r} is not known; {suggest(data['measure'], MEASURES)}"
+            f"{where}.measure: {brief(data['measure'])} is not known; {suggest(data['measure'], MEASURES)}"
         )
     if isinstance(data["kernel"], dict):
         data["kernel"] = kernel.model_dump(exclude_unset=True) | data["kernel"]
@@ -88,6 +88,11 @@ def parse_study(data: Mapping[str, Any], base: Path | None = None) -> Study:
     if problems:
         raise StudyError("\n".join(problems))
     return shared.model_copy(update={"experiments": experiments})
+
+
+def stored_experiment(settings: Mapping[str, Any]) -> Experiment:
+    """From the resolved settings that a cube holds."""
+    return _experiment("stored", settings, KernelSettings(), None)
 
 
 def _merged(settings: Any, override: Any) -> Any:

@@ -2,12 +2,15 @@
 
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 
+import platformdirs
+
+from gpstudy.study.cluster.profile import WORKFLOW
 from gpstudy.study.errors import StudyError
-from gpstudy.study.folder import Folder
-from gpstudy.study.profile import WORKFLOW
 from gpstudy.study.run import Run
+from gpstudy.study.store.folder import STATE, Folder
 
 
 def available_cores() -> int:
@@ -28,7 +31,16 @@ class _FailedRules(logging.Handler):
             self.names.add(name)
 
 
-def launch(run: Run, cores: int) -> None:
+def _find_cache_folder(folder: Folder) -> None:
+    """Snakemake cannot start without one, and a cluster's home folders are often read-only."""
+    cache = Path(platformdirs.user_cache_dir())
+    with suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+    if not os.access(cache, os.W_OK):
+        os.environ["XDG_CACHE_HOME"] = str((folder / STATE / "cache").resolve())
+
+
+def launch(run: Run) -> None:
     """The workflow runs inside the output folder, so that no rule sees that folder's name."""
     from snakemake.api import SnakemakeApi
     from snakemake.exceptions import WorkflowError
@@ -39,11 +51,15 @@ def launch(run: Run, cores: int) -> None:
 
     os.chdir(run.folder.path)
     run.folder = Folder(Path())
-    failed = _FailedRules()
+    failed, at_once = _FailedRules(), run.budget.submitters_at_once
+    _find_cache_folder(run.folder)
     with SnakemakeApi(settings.OutputSettings(quiet={Quietness.ALL}, enable_file_logging=False)) as snakemake:
         logger.addHandler(failed)
         workflow = snakemake.workflow(
-            settings.ResourceSettings(cores=cores),
+            # Snakemake keeps about as many jobs going as it has cores, even those that only wait for the cluster.
+            settings.ResourceSettings(
+                cores=max(run.budget.cores, at_once), resources={"submitters": at_once}
+            ),
             settings.ConfigSettings(config={"run": run}, config_args=""),
             snakefile=WORKFLOW / "Snakefile",
         )

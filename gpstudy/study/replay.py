@@ -3,21 +3,23 @@
 import json
 import random
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from gpstudy.measures.base import Experiment, Task
-from gpstudy.study.config import parse_study
+from gpstudy.study.config import stored_experiment
 from gpstudy.study.errors import StudyError
 from gpstudy.study.fingerprint import measure_fingerprint
+from gpstudy.study.planning import portions
 from gpstudy.study.plugin_files import plugins_in
+from gpstudy.study.processes import use_one_thread
+from gpstudy.study.tolerances import compare
 from gpstudy.study.validation import suggest
 
 ROWS = 80  # of a longer table, only the ends are printed
-TOLERANCE = 1e-6  # a cell alone is rounded differently from the same cell in a wide task
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Replay:
-    """`differences` holds each variable's largest, relative to max(1, |value|)."""
+    """`differences` holds each variable's largest, in units of what rounding can explain."""
 
     cell: Cell
     experiment: Experiment
@@ -45,7 +47,10 @@ class Replay:
 
     @property
     def agrees(self) -> bool:
-        return max(self.differences.values()) <= TOLERANCE
+        return max(self.differences.values()) <= 1
+
+    def details(self) -> dict[str, xr.Dataset]:
+        return self.experiment.replay(self.task)
 
     def tables(self, details: Mapping[str, xr.Dataset]) -> str:
         """The measure's details, and its leading variable beside the cube's."""
@@ -62,7 +67,7 @@ class Replay:
         worst = max(self.differences, key=self.differences.__getitem__)
         verdict = "agrees with" if self.agrees else "DIFFERS from"
         note = "" if self.same_code else "; the cube was made by other numerical code"
-        detail = f"largest difference {self.differences[worst]:.1e}, in {worst}"
+        detail = f"largest difference in {worst}: {self.differences[worst]:.2g} times its tolerance"
         return f"{self.cell}: {verdict} the cube ({detail}){note}"
 
 
@@ -96,16 +101,6 @@ def sample(cube: Mapping[str, xr.Dataset], count: int) -> Iterator[Cell]:
     return (cell for _, cell in sorted(drawn, key=lambda pair: pair[0])[:count])
 
 
-def _difference(computed: xr.DataArray, stored: xr.DataArray, absent: float) -> float:
-    new, old = computed.values.astype(float), stored.transpose(*computed.dims).values.astype(float)
-    same = (new == old) | (np.isnan(new) & np.isnan(old))
-    if not {"nu0", "replicate"} <= set(computed.dims):  # other cells may have filled what this one leaves out
-        same |= np.isnan(new) | (new == absent)
-    with np.errstate(invalid="ignore"):
-        relative = np.abs(new - old) / np.maximum(np.abs(old), 1.0)
-    return float(np.where(same, 0.0, np.where(np.isnan(relative), np.inf, relative)).max(initial=0.0))
-
-
 def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Replay:
     """From the settings in the cube. Users' code among them runs only with `run_code`."""
     data = cube[cell.experiment]
@@ -115,17 +110,29 @@ def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Rep
             f"experiment {cell.experiment} would run {', '.join(files)} from the archive, as you. "
             "Read its `source` in the experiment's settings in the cube, and add --run-code if you trust it"
         )
-    experiment = parse_study({"seed": seed, "experiments": {"stored": settings}}).experiments["stored"]
+    use_one_thread()  # as the workers do
+    experiment: Any = stored_experiment(settings)
     task = Task(seed, cell.d, (cell.nu0,), range(cell.replicate, cell.replicate + 1))
-    computed = experiment.dataset(task)
-    stored = data.sel(d=cell.d).sel({dim: computed[dim].values for dim in computed.dims if dim in data.dims})
-    differences = {
-        name: _difference(computed[name], stored[name], variable.absent)
-        for name, variable in experiment.variables.items()
-        if name in stored
-    }
-    same_code = data.attrs["code"] == measure_fingerprint(type(experiment))
-    return Replay(cell, experiment, task, computed, stored, differences, same_code)
+    if experiment.needs_values:  # evaluated afresh, but only once
+        task = replace(task, values=experiment.truth_values(task, experiment.sites(task)))
+    parts = [
+        part
+        for _, part, d in portions(experiment)
+        if d == cell.d
+        and cell.nu0 in part.nu0
+        and cell.replicate < part.replicates
+        and any(name in data for name in part.variables)  # an older cube may lack a part
+    ]
+    differences: dict[str, float] = {}
+    pairs = []
+    for part in parts:
+        computed = part.dataset(task if part.needs_values else replace(task, values=None))
+        stored = data.sel(d=cell.d)[[name for name in part.variables if name in data]]
+        stored = stored.sel({dim: computed[dim].values for dim in computed.dims if dim in stored.dims}).load()
+        differences |= compare(part, cell.d, computed, stored)
+        pairs.append((computed, stored))
+    same_code = all(measure_fingerprint(type(part)) in data.attrs["code"].split() for part in parts)
+    return Replay(cell, experiment, task, *pairs[0], differences, same_code)
 
 
 def require_agreement(replays: Iterable[Replay]) -> None:
@@ -135,4 +142,4 @@ def require_agreement(replays: Iterable[Replay]) -> None:
         print(result, flush=True)
         differing += not result.agrees
     if differing:
-        raise StudyError(f"{differing} recomputed cells differ from the cube by more than {TOLERANCE}")
+        raise StudyError(f"{differing} recomputed cells differ from the cube by more than rounding explains")

@@ -2,7 +2,9 @@
 
 import difflib
 import re
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +16,31 @@ from gpstudy.study.errors import StudyError
 Model = TypeVar("Model", bound=BaseModel)
 
 
+MOST_ERRORS = 20  # that one message lists
+MOST_REPEATED = 1_000_000  # values that a file's anchors may add to those written out
+
+
+def _count_values(node: yaml.Node, counts: dict[int, int | None]) -> int:
+    """With every alias spelled out. `counts` has those of the nodes seen, and None for those being counted."""
+    if id(node) not in counts:
+        counts[id(node)] = None
+        pairs = isinstance(node, yaml.MappingNode)
+        children = [] if isinstance(node, yaml.ScalarNode) else chain(*node.value) if pairs else node.value
+        counts[id(node)] = 1 + sum(_count_values(child, counts) for child in children)
+    if (count := counts[id(node)]) is None:
+        raise StudyError(f"the anchor on line {node.start_mark.line + 1} is used inside itself")
+    return count
+
+
 class _Loader(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        counts: dict[int, int | None] = {}
+        if _count_values(node, counts) - len(counts) > min(MOST_REPEATED, 10_000 + 200 * len(counts)):
+            raise StudyError(
+                "its anchors repeat each other into far more values than a study has; nest fewer"
+            )
+        return super().construct_document(node)
+
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
         lines: dict[str, int] = {}
@@ -40,9 +66,17 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise StudyError(f"cannot read {path}: {error.strerror}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise StudyError(f"{path} is not valid YAML: {error}") from None
+    except RecursionError:
+        raise StudyError(f"{path} nests its values too deeply") from None
     if not isinstance(data, dict):
         raise StudyError(f"{path} must hold `key: value` settings")
     return data
+
+
+def brief(value: object) -> str:
+    printer = reprlib.Repr()
+    printer.maxlevel, printer.maxstring = 2, 80
+    return printer.repr(value)
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
@@ -95,14 +129,14 @@ def _explain(error: Mapping[str, Any], model: type[BaseModel], data: Any, prefix
         given = context.get("tag", given)
         expected = context.get("expected") or context["expected_tags"]
         choices = [choice.strip("'") for choice in re.split(", | or ", expected)]
-        message = f"{given!r} is not known; {suggest(given, choices)}"
+        message = f"{brief(given)} is not known; {suggest(given, choices)}"
     elif kind == "value_error":
         message = str(context["error"])
     elif kind in ("model_type", "dict_type", "model_attributes_type"):
-        message = f"should be `key: value` settings, not {given!r}"
+        message = f"should be `key: value` settings, not {brief(given)}"
     else:
         message = error["msg"].removeprefix("Input ") + (
-            "" if isinstance(given, dict) else f" (got {given!r})"
+            "" if isinstance(given, dict) else f" (got {brief(given)})"
         )
     where = prefix + "".join(f".{part}" if isinstance(part, str) else f"[{part}]" for part in path)
     return f"{where.lstrip('.')}: {message}" if where else message
@@ -112,5 +146,6 @@ def validate(model: type[Model], data: Any, prefix: str = "") -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
-        lines = [_explain(error, model, data, prefix) for error in failure.errors()]
-        raise StudyError("\n".join(dict.fromkeys(lines))) from None
+        lines = [_explain(error, model, data, prefix) for error in failure.errors()[:MOST_ERRORS]]
+        more = [f"and {failure.error_count() - MOST_ERRORS:,} more"] * (failure.error_count() > MOST_ERRORS)
+        raise StudyError("\n".join([*dict.fromkeys(lines), *more])) from None

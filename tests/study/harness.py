@@ -21,7 +21,7 @@ PATIENCE = 300  # seconds; reached only if something hangs
 
 # In d = 2 it obeys the files in the folder $CONTROL, so that a fault needs no change to the config.
 TRUTH = """
-import os, time
+import os, subprocess, time
 from pathlib import Path
 import numpy as np
 
@@ -33,6 +33,12 @@ def wave(x, nu0, rng):
             raise ArithmeticError("no wave today")
         if (control / "crash").exists():
             os.kill(os.getpid(), 9)
+        if (control / "leak").exists():
+            leaked = np.ones(150_000_000)
+            time.sleep(60)
+        if (control / "child").exists():
+            child = subprocess.Popen(["sleep", "300"], start_new_session=(control / "child").read_text() == "apart")
+            (control / f"child-{child.pid}").touch()
         while (control / "hold").exists():
             time.sleep(0.05)
     return np.abs(x - 0.4).sum(axis=1) ** (nu0 + 0.5)

@@ -7,10 +7,10 @@ from zipfile import ZipFile
 import pytest
 import xarray as xr
 import zarr
-from study.harness import TRUTH, flip, group
+from study.harness import PATHS, SHARDS, STUDY, TRUTH, counts, flip, gpstudy, group, write_study
 
 from gpstudy.study.errors import StudyError
-from gpstudy.study.seal import check_zip, write_zip
+from gpstudy.study.store.seal import check_zip, write_zip
 
 FIRST_FORMAT = Path(__file__).parent / "archive-format-1.zip"
 
@@ -119,6 +119,33 @@ def test_only_a_finished_and_undamaged_run_is_archived(finished, cli, tmp_path):
     (finished.outdir / "run.json").write_text('{"status": "unfinished"}')
     assert "did not finish" in cli("archive", finished.outdir, tmp_path / "a.zip", fails=True)
     assert not (tmp_path / "a.zip").exists()
+
+
+def test_an_earlier_archive_is_replaced_only_when_asked(finished, cli, tmp_path):
+    shutil.copy(FIRST_FORMAT, target := tmp_path / "study.zip")
+    assert "--overwrite" in cli("archive", finished.outdir, target, fails=True)
+    assert target.read_bytes() == FIRST_FORMAT.read_bytes()
+    cli("archive", finished.outdir, target, "--overwrite")
+    assert "code/truths.py" in members(target)
+
+
+def test_a_study_is_extended_from_its_archive(archive, cli, tmp_path, reference):
+    cli("rebuild", archive, "--outdir", rebuilt := tmp_path / "rebuilt")
+    cli("archive", rebuilt, tmp_path / "again.zip")
+    assert "intact" in cli("verify", tmp_path / "again.zip")
+
+    extended = STUDY["experiments"] | {"paths": PATHS | {"max_n": 63}}
+    config = write_study(tmp_path / "co-author", STUDY | {"experiments": extended})
+    ZipFile(archive).extractall(unzipped := tmp_path / "unzipped")
+    assert f"2 to compute, {SHARDS} reused" in cli("run", config, "--outdir", unzipped, "--dry-run")
+    next(path for path in (unzipped / "cube.zarr/paths/nu/c").rglob("*") if path.is_file()).unlink()
+    assert "0 reused" in cli("run", config, "--outdir", unzipped, "--dry-run")
+
+    gpstudy("run", config, "--outdir", rebuilt, "--cores", 1)
+    assert counts(rebuilt) == (2, SHARDS)
+    xr.testing.assert_identical(group(rebuilt, "mine"), group(reference, "mine"))
+    xr.testing.assert_equal(group(rebuilt, "paths").sel(n=slice(31)), group(reference, "paths"))
+    assert "agrees" in cli("replay", rebuilt, "--experiment", "paths")
 
 
 def test_replay_shows_a_replicate_and_notices_a_wrong_cube(finished, cli, tmp_path):

@@ -112,3 +112,26 @@ def test_the_starter_config_is_valid_and_never_overwrites(cli, tmp_path):
     path.write_text("mine")
     assert "exists already" in cli("init", path, fails=True)
     assert path.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "a0: &a0 [1]\n" + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k}, ' * 9}]\n" for k in range(12)),
+            "nest fewer",
+        ),
+        (
+            "a0: &a0 {x: 1}\n" + "".join(f"a{k + 1}: &a{k + 1} {{<<: [*a{k}, *a{k}]}}\n" for k in range(40)),
+            "nest fewer",
+        ),
+        ("seed: 1\nexperiments: &all {one: *all}", "used inside itself"),
+        ("seed: " + "[" * 2000 + "]" * 2000, "too deeply"),
+    ],
+    ids=["lists", "merges", "itself", "deep"],
+)
+def test_anchors_that_explode_are_refused_briefly(text, message, cli, tmp_path):
+    (config := tmp_path / "study.yaml").write_text(text)
+    output = cli("run", config, "--dry-run", fails=True)
+    assert message in output
+    assert len(output) < 400

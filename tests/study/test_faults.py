@@ -1,10 +1,14 @@
 """After each fault, the same command gives the cube of an undisturbed run."""
 
+import errno
+import io
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -22,16 +26,19 @@ from study.harness import (
     wait_for,
 )
 
+from gpstudy.study.cluster.progress import Progress
+
 
 @pytest.fixture
 def held(project):
-    """A run that has stored every shard but one, and whose worker waits inside the last task."""
+    """A run that has stored every shard but one, and whose worker waits inside the last task, beside its own child."""
     (project.control / "hold").touch()
+    (project.control / "child").touch()
     process = start(command(*project.arguments), env={"CONTROL": project.control})
 
     def waiting():
         assert process.poll() is None, process.stdout.read()
-        return held_workers(project.control) and len(shard_files(project.outdir)) == SHARDS - 1
+        return any(project.control.glob("child-*")) and len(shard_files(project.outdir)) == SHARDS - 1
 
     try:
         wait_for(waiting)
@@ -49,7 +56,9 @@ def assert_recovers(project, reference, lost=1):
 
 def kill_scheduler(process):
     children = psutil.Process(process.pid).children()
-    [service] = [c for c in children if "gpstudy.study.service" in (c.as_dict(["cmdline"])["cmdline"] or ())]
+    [service] = [
+        c for c in children if "gpstudy.study.cluster.service" in (c.as_dict(["cmdline"])["cmdline"] or ())
+    ]
     service.kill()
 
 
@@ -66,7 +75,8 @@ def kill_scheduler(process):
 )
 def test_an_interrupted_run_leaves_no_process_and_loses_no_work(project, reference, held, fault, message):
     family = psutil.Process(held.pid).children(recursive=True)
-    assert held_workers(project.control) <= {process.pid for process in family}
+    [child] = project.control.glob("child-*")
+    assert {*held_workers(project.control), int(child.name[6:])} <= {process.pid for process in family}
     fault(held)
     output = finish(held, fails=True)
     assert message in output
@@ -76,7 +86,7 @@ def test_an_interrupted_run_leaves_no_process_and_loses_no_work(project, referen
     assert_recovers(project, reference)
 
 
-def test_a_run_survives_a_second_run_and_a_killed_worker_and_listens_on_loopback(project, reference, held):
+def test_a_run_survives_a_second_run_and_lost_workers_and_listens_on_loopback(project, reference, held):
     family = psutil.Process(held.pid).children(recursive=True)
     sockets = [c for p in family if running(p) for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
     assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
@@ -85,9 +95,11 @@ def test_a_run_survives_a_second_run_and_a_killed_worker_and_listens_on_loopback
 
     [victim] = held_workers(project.control)
     os.kill(victim, signal.SIGKILL)
-    wait_for(lambda: held_workers(project.control) - {victim})
+    [second] = wait_for(lambda: held_workers(project.control) - {victim})
+    os.kill(second, signal.SIGSTOP)
+    wait_for(lambda: held_workers(project.control) - {victim, second})
     (project.control / "hold").unlink()
-    finish(held)
+    assert re.search("warning: .* was suspended.* experiment mine, d = 2", finish(held))
     assert counts(project.outdir) == (SHARDS, 0)
     assert cube_bytes(project.outdir) == cube_bytes(reference)
 
@@ -103,6 +115,34 @@ def test_a_task_that_always_fails_is_named(project, reference, behaviour, cause)
     kept = len(shard_files(project.outdir))
     assert kept >= 2, "the other experiment goes on"
     assert_recovers(project, reference, lost=SHARDS - kept)
+
+
+def test_a_leaking_truth_is_held_to_the_profiles_memory(project):
+    (project.control / "leak").touch()
+    (profile := project.control / "profile.yaml").write_text("{cluster: local, memory: 1GB}")
+    output = project.run("--profile", profile, env={"CONTROL": project.control}, fails=True)
+    assert re.search("warning: .* of memory.* experiment mine, d = 2", output)
+    assert "every worker that tried it died" in output
+
+
+def test_a_task_that_hangs_is_named_and_no_end_is_promised():
+    totals = dict.fromkeys(("tasks", "estimate"), 1) | dict.fromkeys(("finished", "spent", "expected"), 0)
+    progress = Progress(totals, terminal := io.StringIO())
+    progress.started((0.0, {"worker": "tls://w:1", "key": "k", "label": "experiment mine", "seconds": 1.0}))
+    progress.running["tls://w:1"].since -= 45
+    for _ in range(2):
+        progress.show({"tls://w:1": ["k"]}, time.monotonic())
+    warning, line = terminal.getvalue().splitlines()
+    assert re.match("warning: .* 0:00:4.*experiment mine", warning)
+    assert line == "simulating: 0 of 1 tasks done, 1 overdue"
+
+
+def test_a_disk_without_locks_is_named(project, cli, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    assert "Choose an output folder on another disk" in cli(*project.arguments, fails=True)
 
 
 @pytest.mark.system

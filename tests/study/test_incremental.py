@@ -1,56 +1,36 @@
 """What a changed config computes, counted on a real cluster."""
 
-import io
-from itertools import count
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
-from study.harness import MINE, PATHS, TRUTH, flip, write_study
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from study.harness import MINE, PATHS, TRUTH, flip
 
-from gpstudy.study import cube, dispatch, plan, shards
-from gpstudy.study.cluster import open_cluster
-from gpstudy.study.config import parse_study, read_study
-from gpstudy.study.dispatch import Dispatcher, Resources
-from gpstudy.study.errors import StudyError
-from gpstudy.study.fingerprint import worker_fingerprint
-from gpstudy.study.profile import Local
+from gpstudy.study import planning
+from gpstudy.study.config import parse_study
+from gpstudy.study.plan import MOST_SUBMITTERS
+from gpstudy.study.store import cube, shards
 
 pytestmark = pytest.mark.xdist_group("one cluster")
 BLOCK = parse_study({"seed": 7, "experiments": {"paths": PATHS}}).experiments["paths"].block(1)
+SERIES, SIZES = 12, 4  # of PATHS, which has two estimators
+CUSP = {"truth": "self_similar", "nu0": 0.75, "d": 1, "max_n": 63, "amplitudes": [1, 64], "estimators": "ml"}
+OWN = {"python": "truths.py:penalised", "terms": "cv"}
+PENALISED = "\ndef penalised(data_fit, log_det, n, nu):\n    return data_fit + log_det + 2 * nu\n"
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with open_cluster(Local(), 2, str(tmp_path_factory.mktemp("cluster"))) as opened:
-        yield opened
+def plan(store, **experiments):
+    return planning.make_plan(parse_study({"seed": 7, "experiments": experiments}), store)
 
 
-@pytest.fixture
-def simulate(cluster, tmp_path):
-    serial = count()
-
-    def run(experiments, store="store", truth=TRUTH, seed=7, memory=10**11, code=None, watch=lambda _: None):
-        """The number of shards computed, and the cube."""
-        study = read_study(write_study(tmp_path, {"seed": seed, "experiments": experiments}, truth))
-        store, failures = tmp_path / store, []
-        tasks = plan.make_plan(study, store)
-        dispatcher = Dispatcher(
-            study, tasks, experiments, store, lambda _, why: failures.append(why), io.StringIO()
-        )
-        watch(dispatcher)
-        dispatcher.run(cluster, Resources(code or worker_fingerprint(), memory, True), lambda: True)
-        if any(failures):
-            raise StudyError("\n".join(failures))
-        manifests = {
-            name: shards.manifest(store, n.reused, n.replicates) for name, n in tasks.experiments.items()
-        }
-        path = tmp_path / f"{next(serial)}.zarr"
-        cube.write_cube(study, store, manifests, path)
-        return dispatcher.shards_computed, {name: data.load() for name, data in cube.open_cube(path).items()}
-
-    return run
+def assert_same(extended, fresh):
+    assert extended.cube.keys() == fresh.cube.keys()
+    for name in fresh.cube:
+        xr.testing.assert_allclose(extended.cube[name], fresh.cube[name], rtol=1e-6, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -68,112 +48,151 @@ def simulate(cluster, tmp_path):
     ],
     ids=["replicates", "block", "fewer", "nu0", "both", "d", "experiment", "twins", "renamed and reordered"],
 )
-def test_only_new_work_runs_and_the_result_equals_a_fresh_run(simulate, changed, new):
-    assert simulate({"paths": PATHS})[0] == 2
-    computed, extended = simulate(changed)
-    assert computed == new
-    _, fresh = simulate(changed, store="fresh")
-    for name in changed:
-        xr.testing.assert_allclose(extended[name], fresh[name], rtol=1e-6, atol=1e-6)
-    assert simulate(changed)[0] == 0
+def test_only_new_shards_are_computed_and_the_result_equals_a_fresh_run(simulate, changed, new):
+    assert simulate({"paths": PATHS}).shards == 2
+    extended = simulate(changed)
+    assert extended.shards == new
+    assert_same(extended, simulate(changed, out="fresh"))
+    assert simulate(changed).shards == 0
 
 
-def test_a_partial_block_is_extended_and_not_recomputed(simulate, tmp_path):
-    simulate({"paths": PATHS})
-    study = parse_study({"seed": 7, "experiments": {"paths": PATHS | {"replicates": 9}}})
-    [job] = plan.make_plan(study, tmp_path / "store").jobs
-    assert (job.nu0, job.start, job.stop) == ((0.75, 1.25), 6, 9)
+SCATTERED = PATHS | {"design": "halton", "d": 2, "engine": "sparse", "neighbours": 10, "max_n": 100}
+PREDICTION = {"measure": "prediction", "truth": "sample_path", "nu0": 1, "nu": [1], "d": 1, "max_n": 31}
+SCALE = {"measure": "scale", "truth": "singular", "nu0": 1, "nu": 1.5, "d": 2, "max_n": 49}
 
 
-def test_a_larger_max_n_extends_the_same_paths(simulate):
-    short = simulate({"paths": PATHS})[1]["paths"]
-    long = simulate({"paths": PATHS | {"max_n": 63}})[1]["paths"]
-    assert long.n.max() == 63
-    xr.testing.assert_allclose(long.nu.sel(n=short.n), short.nu, rtol=0, atol=1e-6)
+@pytest.mark.parametrize(
+    ("before", "change", "cells"),
+    [
+        (PATHS, {"max_n": 127}, SERIES * 2 * 2),
+        (PATHS, {"max_n": 15}, 0),
+        (PATHS, {"estimators": ["ml", "cv", "ml_profiled"]}, SERIES * SIZES),
+        (PATHS | {"estimators": "ml"}, {"estimators": ["ml", "cv"]}, SERIES * SIZES),
+        (PATHS, {"estimators": "ml"}, 0),
+        (PATHS, {"estimators": "cv", "replicates": 2}, 0),
+        (PATHS, {"amplitudes": [1, 3], "max_n": 63, "replicates": 7}, 14 * 5 * 2 * 2 - SERIES * SIZES * 2),
+        (CUSP, {"amplitudes": [1e-3, 1, 64]}, 5),
+        (CUSP, {"amplitudes": 64}, 0),
+        (SCATTERED, {"max_n": 200}, SERIES * 2 * 2),
+        (PREDICTION, {"max_n": 63, "nu": [1, "ml"]}, 5 * 2 - 4),
+        (SCALE, {"max_n": 225, "nu": [0.5, 1.5], "estimators": ["ml", "cv"]}, 3 * 2 * 2 - 2),
+        ({"measure": "variance", "nu": 1, "d": 2, "max_n": 49}, {"max_n": 225}, 1),
+        ({"measure": "trace", "nu0": 1, "nu": 1, "d": 1, "max_n": 7}, {"max_n": 15, "nu": [0.5, 1]}, 4),
+        ({"measure": "sequence", "nu0": 1, "max_n": 16}, {"max_n": 32, "amplitudes": [1, 2]}, 5),
+        ({"measure": "chebyshev", "lengthscales": 1, "max_n": 4}, {"max_n": 8}, 1),
+    ],
+)
+def test_only_new_cells_are_computed(simulate, before, change, cells):
+    simulate({"it": before})
+    changed = simulate({"it": before | change})
+    assert changed.cells == cells
+    assert_same(changed, simulate({"it": before | change}, out="fresh"))
+    assert simulate({"it": before}).cells == 0
 
 
-def test_a_changed_truth_file_or_seed_reruns_what_depends_on_it(simulate):
+def test_a_users_estimator_is_told_apart_by_what_it_does(simulate):
+    simulate({"it": PATHS})
+    with_own = {"it": PATHS | {"estimators": ["ml", "cv", OWN]}}
+    first = simulate(with_own, truth=TRUTH + PENALISED)
+    assert first.cells == SERIES * SIZES
+    assert simulate(with_own, truth=f"# a comment\n{TRUTH}{PENALISED}").cells == 0
+    second = simulate(with_own, truth=TRUTH + PENALISED.replace("2 * nu", "9 * nu"))
+    assert second.cells == SERIES * SIZES
+    assert (second.cube["it"].nu < first.cube["it"].nu).sel(estimator="penalised").any()
+
+
+def test_a_changed_truth_or_seed_reruns_what_depends_on_it(simulate):
     both = {"paths": PATHS, "mine": MINE}
-    _, before = simulate(both)
-    computed, after = simulate(both, truth=TRUTH.replace("0.4", "0.3"))
-    assert computed == 2
-    assert not after["mine"].nu.equals(before["mine"].nu)
-    computed, after = simulate({"paths": PATHS}, seed=8)
-    assert computed == 2
-    assert not after["paths"].nu.equals(before["paths"].nu)
+    before = simulate(both)
+    assert simulate(both, truth=TRUTH.replace("no wave today", "none") + PENALISED).shards == 0
+    after = simulate(both, truth=TRUTH.replace("0.4", "0.3"))
+    assert after.shards == 2
+    assert not after.cube["mine"].nu.equals(before.cube["mine"].nu)
+    after = simulate({"paths": PATHS}, seed=8)
+    assert after.shards == 2
+    assert not after.cube["paths"].nu.equals(before.cube["paths"].nu)
 
 
 @pytest.mark.parametrize(
     "damage", [flip, Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:100])]
 )
 def test_a_damaged_shard_comes_back_bit_for_bit(simulate, tmp_path, damage):
-    _, before = simulate({"paths": PATHS})
-    victim = min(tmp_path.glob("store/*/*.npz"))
+    before = simulate({"paths": PATHS})
+    victim = min(tmp_path.glob("out/shards/*/*.npz"))
     content = victim.read_bytes()
     damage(victim)
-    computed, after = simulate({"paths": PATHS})
-    assert (computed, victim.read_bytes()) == (1, content)
-    xr.testing.assert_identical(after["paths"], before["paths"])
+    after = simulate({"paths": PATHS})
+    assert (after.shards, victim.read_bytes()) == (1, content)
+    xr.testing.assert_identical(after.cube["paths"], before.cube["paths"])
 
 
 def test_slabs_that_cut_across_shards_give_the_same_cube(simulate, monkeypatch):
     simulate({"paths": PATHS | {"replicates": 3}})
-    _, whole = simulate({"paths": PATHS})
-    monkeypatch.setattr(
-        cube, "CHUNK_CELLS", 2 * max(v.size for v in whole["paths"].isel(replicate=0).values())
-    )
-    _, cut = simulate({"paths": PATHS})
-    assert cut["paths"].nu.encoding["chunks"][-1] == 2
-    xr.testing.assert_identical(cut["paths"], whole["paths"])
-    assert len(np.unique(whole["paths"].nu.sel(estimator="ml", n=31))) == 12
+    whole = simulate({"paths": PATHS}).cube["paths"]
+    monkeypatch.setattr(cube, "CHUNK_CELLS", 2 * max(v.size for v in whole.isel(replicate=0).values()))
+    cut = simulate({"paths": PATHS}).cube["paths"]
+    assert cut.nu.encoding["chunks"][-1] == 2
+    xr.testing.assert_identical(cut, whole)
+    assert len(np.unique(whole.nu.sel(estimator="ml", n=31))) == SERIES
 
 
-def record_starts(starts):
-    def watch(dispatcher):
-        start = dispatcher._start
-
-        def recorded(index, job, divided):
-            starts.append((len(dispatcher.running), divided))
-            start(index, job, divided)
-
-        dispatcher._start = recorded
-
-    return watch
-
-
-def test_tasks_take_turns_when_memory_is_short(simulate):
-    ample, short = [], []
-    simulate({"mine": MINE}, watch=record_starts(ample))
-    simulate({"mine": MINE}, store="short", memory=10**9, watch=record_starts(short))
-    assert [running for running, _ in ample] == [1, 2]
-    assert [running for running, _ in short] == [1, 1]
+@pytest.mark.parametrize(
+    "experiment",
+    [CUSP | {"max_n": 4095, "estimators": ["ml", "cv"]}, SCATTERED, MINE],
+    ids=["lattice", "scattered", "own"],
+)
+def test_a_divided_search_gives_the_same_bits(simulate, remote, experiment):
+    whole = simulate({"it": experiment})
+    remote.starts.clear()
+    divided = simulate({"it": experiment}, out="divided", divide=True)
+    assert sum(key.startswith("it/search-") for key in remote.starts) > 5
+    xr.testing.assert_identical(divided.cube["it"], whole.cube["it"])
 
 
-def test_a_divided_task_gives_the_same_bits(simulate, monkeypatch):
-    cusp = {"cusp": PATHS | {"truth": "self_similar", "max_n": 16383, "nu0": 0.75, "replicates": 1}}
-    starts = []
-    monkeypatch.setattr(dispatch, "WORTH_DIVIDING", float("inf"))
-    _, whole = simulate(cusp, watch=record_starts(starts))
-    monkeypatch.setattr(dispatch, "WORTH_DIVIDING", 0)
-    _, divided = simulate(cusp, store="divided", watch=record_starts(starts))
-    assert [was_divided for _, was_divided in starts] == [False, True]
-    xr.testing.assert_identical(divided["cusp"], whole["cusp"])
+labels = st.lists(st.integers(0, 3), min_size=1, unique=True)
+boxes = st.fixed_dictionaries({"n": labels, "amplitude": labels})
+
+
+@settings(derandomize=True, deadline=None)
+@given(boxes, st.lists(st.tuples(boxes, st.integers(0, 5), st.integers(1, 4)), max_size=5))
+def test_each_cell_is_either_held_or_planned_once(wanted, held):
+    def cells(box, replicates):
+        return [(n, a, r) for n in box["n"] for a in box["amplitude"] for r in replicates]
+
+    stored = [shards.Shard("", start, start + length, json.dumps(box), "") for box, start, length in held]
+    planned = [
+        cell
+        for places, runs in shards.missing_cells(wanted, 6, {1.0: stored}).items()
+        for run in runs[1.0]
+        for cell in cells(
+            {axis: [wanted[axis][k] for k in own] for axis, own in zip(wanted, places, strict=True)}, run
+        )
+    ]
+    there = {cell for box, start, length in held for cell in cells(box, range(start, start + length))}
+    assert sorted(planned) == sorted(set(cells(wanted, range(6))) - there)
 
 
 def test_a_million_replicates_make_thousands_of_files(tmp_path):
-    study = parse_study({"seed": 7, "experiments": {"paths": PATHS | {"replicates": 10**6, "nu0": 0.75}}})
-    jobs = plan.make_plan(study, tmp_path).jobs
+    jobs = plan(tmp_path, paths=PATHS | {"replicates": 10**6, "nu0": 0.75}).jobs
     planned = sorted((shard.start, shard.stop) for job in jobs for _, shard in job.shards)
     assert len(planned) < 10_000
     assert [start for start, _ in planned] + [10**6] == [0] + [stop for _, stop in planned]
     assert len(jobs) > 2
-    assert max(job.memory for job in jobs) <= plan.TASK_MEMORY
+    assert max(job.memory for job in jobs) <= planning.TASK_MEMORY
 
 
 def test_a_task_is_divisible_only_if_its_time_goes_into_evaluations(tmp_path):
-    experiments = {
-        "many": PATHS | {"replicates": 20_000, "max_n": 15},
-        "large": PATHS | {"replicates": 1, "max_n": 10**6, "d": 2},
-    }
-    jobs = plan.make_plan(parse_study({"seed": 7, "experiments": experiments}), tmp_path).jobs
+    many, large = (
+        PATHS | {"replicates": 20_000, "max_n": 15},
+        PATHS | {"replicates": 1, "max_n": 10**6, "d": 2},
+    )
+    jobs = plan(tmp_path, many=many, large=large).jobs
     assert {(job.experiment, job.divisible) for job in jobs} == {("many", False), ("large", True)}
+
+
+def test_very_many_experiments_share_their_submitters(tmp_path):
+    experiments = {f"e{k}": PATHS | {"nu0": 0.5 + k / 100} for k in range(100)}
+    submitters = plan(tmp_path, **experiments, longer=PATHS | {"nu0": 0.5, "max_n": 63}).submitters()
+    assert len(submitters) == 101
+    assert len(set(submitters.values())) <= MOST_SUBMITTERS + 1
+    assert all(submitters[leader] == leader for leader in submitters.values())

@@ -25,7 +25,7 @@ def test_a_wheel_carries_the_workflow(tmp_path):
     ZipFile(wheel).extractall(tmp_path)
     gpstudy = [sys.executable, "-m", "gpstudy"]
     subprocess.run([*gpstudy, "init"], cwd=tmp_path, check=True)
-    code = "from gpstudy.study.profile import WORKFLOW; print(WORKFLOW, end='')"
+    code = "from gpstudy.study.cluster.profile import WORKFLOW; print(WORKFLOW, end='')"
     workflow = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert workflow == str(tmp_path / "gpstudy" / "workflow")
     snakemake = [sys.executable, "-m", "snakemake", "--dry-run", "--snakefile", f"{workflow}/Snakefile"]

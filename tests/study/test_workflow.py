@@ -105,9 +105,9 @@ def test_edits_to_the_code_rerun_what_depends_on_them_even_without_snakemakes_re
     for part in ("gpstudy", "workflow"):
         shutil.copytree(ROOT / part, code / part)
 
-    def run_after_editing(name):
+    def run_after_editing(name, line="# edited"):
         with (code / "gpstudy" / name).open("a") as file:
-            file.write("# edited\n")
+            file.write(line + "\n")
         shutil.rmtree(finished.outdir / ".snakemake")
         before = written_at(finished.outdir)
         finished.run(env={"PYTHONPATH": code}, cwd=tmp_path)
@@ -117,7 +117,9 @@ def test_edits_to_the_code_rerun_what_depends_on_them_even_without_snakemakes_re
 
     assert run_after_editing("report/__init__.py") == (0, [False, False, True])
     assert run_after_editing("claims/__init__.py") == (0, [False, True, True])
-    assert run_after_editing("numerics/__init__.py") == (SHARDS, [True, True, True])
+    (code / "gpstudy/model/NOTES.md").write_text("notes")
+    assert run_after_editing("measures/costs.py")[0] == 0
+    assert run_after_editing("engines/factor.py", "TOLERANCE = 1e-6") == (SHARDS, [True, True, True])
 
 
 def test_damage_to_the_cube_is_noticed_and_mended_and_others_files_stay(finished, reference, cli):
@@ -162,7 +164,7 @@ def test_a_dry_run_counts_and_writes_nothing(finished, cli, tmp_path):
     write_study(finished.config.parent, STUDY | {"experiments": {"paths": PATHS | {"nu0": [0.75, 2]}}})
     output = cli(*finished.arguments, "--dry-run", "--profile", "slurm")
     assert "1 to compute, 1 reused" in output
-    assert all(word in output for word in ("Tasks", "Core-hours", "Peak memory", "Disk"))
+    assert all(word in output for word in ("largest n", "Core-hours", "Longest task", "login node", "Disk"))
 
 
 def test_prune_keeps_what_the_latest_run_and_the_named_configs_use(finished, cli, tmp_path):
@@ -174,14 +176,15 @@ def test_prune_keeps_what_the_latest_run_and_the_named_configs_use(finished, cli
     notes = everything[0].parent / "notes.txt"
     notes.write_text("mine")
     assert "Deleted 0 shards" in cli("prune", finished.config, "--outdir", finished.outdir)
-    assert "Would delete 2 shards" in cli("prune", "--outdir", finished.outdir, "--dry-run")
+    assert "Would delete 6 shards" in cli("prune", "--outdir", finished.outdir, "--dry-run")
     assert shard_files(finished.outdir) == everything
     cli("prune", "--outdir", finished.outdir)
     assert "2 to compute, 2 reused" in cli(*finished.arguments, "--dry-run")
     assert notes.exists()
+    assert not list(finished.outdir.glob("shards/values/*"))
 
 
-def test_help_and_the_simulate_job_import_nothing_heavy():
+def test_help_and_the_stages_import_nothing_heavy():
     check = "import sys, gpstudy.cli, gpstudy.stages; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", check], text=True).split())
     assert not loaded & {"numpy", "pydantic", "dask", "snakemake", "xarray"}

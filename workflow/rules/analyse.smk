@@ -19,6 +19,6 @@ rule report:
     output:
         receipt=RECEIPTS["report"],
         page=report(REPORT, caption="../report/page.rst", category="Results"),
-    threads: 4
+    threads: min(4, RUN.budget.cores)
     shell:
         "{STAGE:q} report {FOLDER:q} {output.receipt:q} {KEYS[report]} {threads}"

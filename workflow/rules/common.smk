@@ -1,14 +1,15 @@
 import re
 import sys
 
-from gpstudy.study import folder as names
+from gpstudy.study.store import folder as names
 from gpstudy.study.errors import exit_on_error
 from gpstudy.study.run import Run
 
 with exit_on_error():
     RUN = config.pop("run", None)  # `gpstudy run` has read the config already
     if not isinstance(RUN, Run):
-        RUN = Run.from_snakemake(workflow.config_settings.configfiles, workflow.config_settings.config)
+        given = workflow.config_settings
+        RUN = Run.from_snakemake(given.configfiles, given.config, workflow.resource_settings.cores or 1)
     # A new key asks for a new receipt, so it need not be in params, which Snakemake loads pandas to record.
     KEYS, RECEIPTS = RUN.stages()
 

@@ -8,13 +8,17 @@ rule plan:
 
 
 rule simulate:
-    """Have the shared cluster finish one experiment. Its shards lie outside the outputs, which a rerun deletes."""
+    """Submit one experiment's tasks to the shared cluster. Its shards lie outside the outputs, which a rerun deletes."""
     input:
         receipt=RECEIPTS["plan"],
         plan=PLAN,
+        shared=lambda wildcards: RUN.awaited(wildcards.experiment),
     output:
         manifest=str(RUN.folder.manifest("{experiment}")),
+    priority: lambda wildcards: RUN.priority(wildcards.experiment)
     threads: 0
+    resources:
+        submitters=1,
     shell:
         "{STAGE:q} simulate {FOLDER:q} {wildcards.experiment:q}"
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from gpstudy.study.config import ArchiveSettings, Creator
-from gpstudy.study.folder import CUBE
+from gpstudy.study.store.folder import CUBE
 
 CRATE = "ro-crate-metadata.json"
 

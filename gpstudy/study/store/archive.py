@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile, is_zipfile
 
-from gpstudy.study import receipts
 from gpstudy.study.config import ArchiveSettings
-from gpstudy.study.crate import CRATE, crate
 from gpstudy.study.errors import StudyError
-from gpstudy.study.folder import CONFIG, CUBE, REPORT, RUN, VERDICTS, Folder
-from gpstudy.study.integrity import digest, json_bytes, read_json, read_record
 from gpstudy.study.plugin_files import plugins_in
-from gpstudy.study.seal import MANIFEST, check_zip, write_zip
+from gpstudy.study.store import receipts
+from gpstudy.study.store.crate import CRATE, crate
+from gpstudy.study.store.folder import CONFIG, CUBE, REPORT, RUN, VERDICTS, Folder
+from gpstudy.study.store.integrity import digest, json_bytes, read_json, read_record
+from gpstudy.study.store.seal import MANIFEST, check_zip, write_zip
 
 FORMAT_VERSION = 1
 VERSIONS = "versions.json"
@@ -32,11 +32,13 @@ def _users_files(experiments: dict) -> dict[str, bytes]:
     return files
 
 
-def write_archive(folder: Folder, path: Path) -> ArchiveSettings:
+def write_archive(folder: Folder, path: Path, overwrite: bool = False) -> ArchiveSettings:
     """Only what the run wrote goes in, and only if it is as the run left it."""
     folder.require_run()
     if path.exists() and not (is_zipfile(path) and {MANIFEST, CRATE} <= set(ZipFile(path).namelist())):
         raise StudyError(f"{path} exists and is not an archive of gpstudy; choose another name")
+    if path.exists() and not overwrite:
+        raise StudyError(f"{path} exists already; choose another name, or replace it with --overwrite")
     folder.claim()
     if read_record(folder / RUN).get("status") not in ("finished", "contradicted"):
         raise StudyError(f"the latest run in {folder.path} did not finish; repeat it, then archive")
@@ -75,13 +77,13 @@ def verify_archive(path: Path) -> tuple[int, bool]:
 
 
 def unpack(path: Path, folder: Folder) -> None:
-    """The cube and the resolved config of a verified archive, into a new folder."""
+    """The cube, the resolved config and the run's record of a verified archive, into a new folder."""
     verify_archive(path)
     if folder.path.exists() and (folder.path.is_file() or any(folder.path.iterdir())):
         raise StudyError(f"{folder.path} is not empty; choose a new output folder")
     with ZipFile(path) as archive:
         archive.extractall(
-            folder.path, [n for n in archive.namelist() if n == CONFIG or n.startswith(f"{CUBE}/")]
+            folder.path, [n for n in archive.namelist() if n in (CONFIG, RUN) or n.startswith(f"{CUBE}/")]
         )
 
 

@@ -7,8 +7,8 @@ stage also outputs a numbered receipt, and a stage whose latest receipt no longe
 from collections.abc import Iterable
 from pathlib import Path
 
-from gpstudy.study.folder import STATE, Folder
-from gpstudy.study.integrity import files_under, read_record, sha256, write_json
+from gpstudy.study.store.folder import STATE, Folder
+from gpstudy.study.store.integrity import files_under, read_record, sha256, write_json
 
 
 def _receipts(folder: Folder, stage: str) -> list[Path]:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from gpstudy.study.errors import StudyError
-from gpstudy.study.integrity import replacing, sha256
+from gpstudy.study.store.integrity import replacing, sha256
 
 MANIFEST = "MANIFEST.sha256"
 SEAL, DIGITS = b"gpstudy sha256 ", 64

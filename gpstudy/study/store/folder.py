@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gpstudy.study.errors import StudyError
-from gpstudy.study.integrity import read_record, write_json
+from gpstudy.study.store.integrity import read_record, write_json
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 CUBE, VERDICTS, REPORT, RUN = "cube.zarr", "verdicts.json", "report.html", "run.json"
@@ -33,15 +33,16 @@ class Folder:
         """Files that matter only to the current run."""
         return self / STATE / "scratch"
 
-    def outcome(self, experiment: str) -> Path:
-        """Appears when the cluster is done with an experiment: empty, or the text of its failure."""
-        return self.scratch / "outcomes" / experiment
+    @property
+    def connection(self) -> Path:
+        """Appears once the run's cluster takes tasks. It holds the keys, so its folder is private."""
+        return self.scratch / "cluster" / "connection.json"
 
-    def workspace(self, stage: str) -> Path:
+    def workspace(self, stage: str, mode: int = 0o777) -> Path:
         path = self.scratch / stage
         if path.exists():
             shutil.rmtree(path)
-        path.mkdir(parents=True)
+        path.mkdir(mode, parents=True)
         return path
 
     def record(self, **fields: Any) -> None:
@@ -84,6 +85,11 @@ def _lock(state: Path) -> int:
     except BlockingIOError:
         raise StudyError(
             f"another gpstudy run is using {state.parent}; wait for it to end, or choose another folder"
+        ) from None
+    except OSError as error:
+        raise StudyError(
+            f"the disk of {state.parent} cannot lock files ({error.strerror}), which keeps two runs apart. "
+            "Choose an output folder on another disk, or have this one mounted with flock enabled"
         ) from None
     fcntl.flock(writers, fcntl.LOCK_EX)  # the cluster of a killed run takes a moment to stop
     return writers

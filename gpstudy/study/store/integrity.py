@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +30,7 @@ def files_under(path: Path) -> list[Path]:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the name `path` only once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}{PARTIAL}")
     try:
         with partial.open("w+b") as file:
             yield file
@@ -41,6 +42,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
+
+
+def _checked_name(stem: str, suffix: str, content: bytes) -> str:
+    return f"{stem}.{hashlib.sha256(stem.encode() + content).hexdigest()[:32]}{suffix}"
+
+
+def write_checked(folder: Path, stem: str, suffix: str, content: bytes) -> str:
+    """Returns the file's name, which carries a checksum of its stem and its content."""
+    write_bytes(folder / (name := _checked_name(stem, suffix, content)), content)
+    return name
+
+
+def checked_content(folder: Path, name: str) -> bytes | None:
+    """None if the file is damaged."""
+    content, (stem, _, suffix) = (folder / name).read_bytes(), name.rsplit(".", 2)
+    return content if _checked_name(stem, f".{suffix}", content) == name else None
 
 
 def json_bytes(value: Any) -> bytes:

@@ -1,0 +1,1 @@
+"""What a run keeps: shards, the values of users' truths, the cube and archives."""

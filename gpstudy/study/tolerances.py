@@ -1,0 +1,74 @@
+"""How far a cell may move when it is computed again: alone, or with another processor's rounding.
+
+The precision ladder trusts a factorisation while every conditional variance has a relative error below TOLERANCE,
+by an estimate from a few random probes. Two honest computations can therefore differ by a few times that, and all
+that is derived from them follows.
+"""
+
+import numpy as np
+import xarray as xr
+
+from gpstudy.engines.factor import TOLERANCE
+from gpstudy.measures.base import Experiment
+from gpstudy.status import Status
+
+RELATIVE = 10 * TOLERANCE
+_SEARCH = 2e-4  # the loosest tolerance of a search, which may stop one step sooner or later
+_SCAN_STEP = 0.45  # relative: a scan that is on the verge of stopping may take one step more
+_LAST_STEP = 0.05  # relative: the scan's finest step, by which the end of the ladder may move
+_RESOLVED = 0.02  # relative: a prediction's error is `ok` while rounding is a hundredth of it
+
+
+def _allowed(name: str, old: xr.Dataset, new: xr.Dataset) -> xr.DataArray | float:
+    """Deep levels' variables follow the rules of their namesakes."""
+    prefix, kind = ("deep_", name[5:]) if name.startswith("deep_") else ("", name)
+    size = abs(old[name])
+    if kind == "bits":  # a factorisation at the ladder's threshold may be made on either rung
+        return np.inf
+    if old[name].dtype.kind != "f":
+        return 0.0
+    if kind == "searched_to":
+        return _SCAN_STEP * size
+    if kind in ("nu", "lengthscale", "error") and f"{prefix}error" in old:
+        estimate = abs(old[next(prefix + other for other in ("nu", "lengthscale") if prefix + other in old)])
+        searches = (old[f"{prefix}error"].fillna(0) + new[f"{prefix}error"].fillna(0)).clip(max=2 * _SEARCH)
+        limited = old[f"{prefix}status"] == Status.precision_limited
+        return xr.where(limited, _LAST_STEP * estimate, TOLERANCE * estimate.clip(min=1) + searches)
+    if kind in ("log_det", "objective"):  # sums of n logarithms of variances
+        return (
+            RELATIVE * old["n"] + RELATIVE * size * (kind == "objective")
+            if "n" in size.dims
+            else RELATIVE * size
+        )
+    if kind in ("largest_error", "inner_error", "largest_score", "probe_score"):
+        return _RESOLVED * size
+    if kind in ("mean", "variance"):  # curves that pass through zero
+        return RELATIVE * size.max("position")
+    if kind == "coverage":  # among thousands of points, one may lie at the very end of its interval
+        return 1e-3
+    return RELATIVE * (size.clip(min=1) if kind.startswith("log_") else size)
+
+
+def _trimmed(part: Experiment, d: int, data: xr.Dataset, reach: np.ndarray) -> xr.Dataset:
+    arrays = {str(name): variable.values for name, variable in data.items()}
+    return data.copy(
+        data={**part.trimmed(d, arrays | {"searched_to": reach}), "searched_to": arrays["searched_to"]}
+    )
+
+
+def compare(part: Experiment, d: int, new: xr.Dataset, old: xr.Dataset) -> dict[str, float]:
+    """For each variable, the largest difference as a multiple of what is allowed."""
+    old = old.map(lambda variable: variable.transpose(*new[variable.name].dims))
+    if "searched_to" in old:  # terms are compared as far as both scans went
+        reach = np.minimum(old["searched_to"].values, new["searched_to"].values)
+        new, old = (_trimmed(part, d, data, reach) for data in (new, old))
+    ratios = {}
+    for name in (name for name in part.variables if name in old):
+        a, b = new[name].astype(float), old[name].astype(float)
+        same = (a == b) | (a.isnull() & b.isnull())
+        if "nu_node" in a.dims and "replicate" not in a.dims:  # other cells may have searched further
+            same |= a.isnull()
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ratio = (abs(a - b) / _allowed(name, old, new)).fillna(np.inf)
+        ratios[name] = float(ratio.where(~same, 0.0).max())
+    return ratios
