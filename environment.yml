@@ -18,9 +18,11 @@ dependencies:
   - netcdf4
   - numba
   - numpy>=2.2
+  - openpyxl
   - pandas
   - platformdirs
   - psutil
+  - pyarrow
   - pydantic>=2.10
   - python-flint>=0.8
   - pylatexenc

@@ -10,7 +10,7 @@ _HOMES = {
     "estimate_lengthscale": "estimators.lengthscale",
     "estimate_parameter": "estimators.parameter",
     "estimate_sequence": "estimators.sequence",
-    "fit": "fitting.joint",
+    "fit": "fitting.procedure",
     "predict": "estimators.prediction",
     "variance_ratios": "estimators.comparison",
     "driscoll_trace": "estimators.comparison",

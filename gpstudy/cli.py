@@ -51,26 +51,49 @@ def run(
 
 @app.command()
 def fit(
-    file: Annotated[Path, typer.Argument(help="A CSV or TSV table, or a .npy, .npz, .nc or .zarr grid.")],
+    file: Annotated[
+        Path, typer.Argument(help="A table (text, Excel, Parquet) or a grid (NumPy, NetCDF, Zarr).")
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw the objective and scores in this image.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let the plot replace a file.")] = False,
+    predict: Annotated[Path | None, typer.Option(help="A table of points at which to predict.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The CSV file for those predictions.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --plot or --out replace a file.")
+    ] = False,
     inputs: Annotated[str | None, typer.Option(help="Names or numbers, with commas between.")] = None,
     response: Annotated[str | None, typer.Option(help="By default the last column.")] = None,
+    select: Annotated[list[str] | None, typer.Option(help="NAME=VALUE: a slice, group or sheet.")] = None,
     estimator: Annotated[str, typer.Option(help="ml or cv.")] = "ml",
     nu: Annotated[float | None, typer.Option(help="Fix ν.")] = None,
     scale: Annotated[float | None, typer.Option(help="Fix σ.")] = None,
     lengthscale: Annotated[float | None, typer.Option(help="Fix λ.")] = None,
     mean: Annotated[float | None, typer.Option(help="Fix the mean.")] = None,
+    noise: Annotated[str, typer.Option(help="auto, estimate, or a standard deviation such as 0.")] = "auto",
+    isotropic: Annotated[
+        bool | None, typer.Option("--isotropic/--anisotropic", help="One lengthscale, or one for each input.")
+    ] = None,
+    input_scales: Annotated[
+        list[float] | None, typer.Option("--input-scale", help="Fix an input's multiple of λ; repeat it.")
+    ] = None,
+    rotation: Annotated[str, typer.Option(help="auto, estimate, or degrees anticlockwise.")] = "auto",
+    trend: Annotated[str, typer.Option(help="auto, none or linear.")] = "auto",
+    sphere: Annotated[
+        bool | None, typer.Option(help="Take longitude and latitude as such, or never.")
+    ] = None,
     bounds: Annotated[tuple[float, float], typer.Option(help="The interval searched for ν.")] = (0.2, 6.0),
     rescale: Annotated[bool | None, typer.Option(help="Divide inputs by their ranges, or never.")] = None,
     resolution: Annotated[float | None, typer.Option(help="The values' rounding step; 0 if exact.")] = None,
     spacing: Annotated[list[float] | None, typer.Option(help="A grid's step; repeat it by axis.")] = None,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark, where it is in doubt.")] = None,
     drop_missing: Annotated[bool, typer.Option("--drop-missing", help="Skip incomplete rows.")] = False,
+    keep_outliers: Annotated[
+        bool, typer.Option("--keep-outliers", help="Fit rows that look like codes or decide ν alone.")
+    ] = False,
     engine: Annotated[str, typer.Option(help="auto, exact or sparse.")] = "auto",
+    progress: Annotated[bool, typer.Option(help="Say what a long fit is doing.")] = True,
 ) -> None:
-    """Estimate the smoothness of your own data."""
+    """Estimate the smoothness of your own data, and predict from them."""
     options = dict(locals())
     from gpstudy.fitting.command import report
 

@@ -14,6 +14,7 @@ from gpstudy.model.grid import Grid
 from gpstudy.numerics.arithmetic import Floats, Ints
 
 _LARGEST_BASE = 1024  # the coarsest level of a grid is factorised whole
+_LEAST_FILL = 0.25  # of a grid with holes
 _LARGEST_ASPECT = 4.0  # of a grid's cells; beyond it, coarse to fine is no longer farthest first
 
 
@@ -35,6 +36,25 @@ class Arrangement:
         return self.displacement**2 / 12 * sum((slope**2).mean(axis=0) for slope in slopes)
 
 
+def grid_steps(x: Floats) -> list[Ints] | None:
+    """By axis, the points' places on a regular grid that is near them, if they fill a good part of one."""
+    steps, cells = [], 1.0
+    for column in x.T:
+        axis, inverse = np.unique(column, return_inverse=True)
+        if len(axis) < 2:
+            return None
+        gaps = np.diff(axis)
+        multiples = np.round(gaps / gaps[gaps < 1.5 * gaps.min()].mean())
+        if (cells := cells * (multiples.sum() + 1)) * _LEAST_FILL > len(x):
+            return None
+        steps.append(np.append(0, multiples.cumsum()).astype(np.int64)[inverse])
+    return steps
+
+
+def suits_stencils(grid: Grid) -> bool:
+    return grid.levels()[0].size <= _LARGEST_BASE and max(grid.spacing) <= _LARGEST_ASPECT * min(grid.spacing)
+
+
 def _as_grid(x: Floats, sizes: Sequence[int]) -> Arrangement | None:
     axes = [np.unique(column) for column in x.T]
     shape = tuple(map(len, axes))
@@ -51,12 +71,12 @@ def _as_grid(x: Floats, sizes: Sequence[int]) -> Arrangement | None:
             displacement = max(displacement, slack / 4)
     grid = Grid(shape, tuple(float(np.ptp(axis) / (len(axis) - 1)) for axis in axes))
     levels = [level.size for level in grid.levels()]
-    if levels[0] > _LARGEST_BASE or max(grid.spacing) > _LARGEST_ASPECT * min(grid.spacing):
+    if not suits_stencils(grid):
         return None
-    row = np.empty(shape, np.int64)
+    row = np.full(shape, -1)
     row[tuple(map(np.searchsorted, axes, x.T))] = np.arange(len(x))
     order = row[tuple(grid.indices().T - 1)]
-    if all(n in levels and order[:n].max() < n for n in sizes):
+    if order.min() >= 0 and all(n in levels and order[:n].max() < n for n in sizes):
         return Arrangement(order, grid, displacement)
     return None
 

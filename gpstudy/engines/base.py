@@ -12,6 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
+from gpstudy.model.data import Stored
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Floats
 
@@ -27,11 +28,19 @@ class Whitening:
     bits: int  # the highest precision used
     weights: Floats | None = None  # Wᵀz = K⁻¹y, of shape (n, series); only for leave-one-out
     precisions: Floats | None = None  # the diagonal of WᵀW = K⁻¹; only for leave-one-out
+    # z and the conditional standard deviations, in an order that does not depend on the kernel. Engines that
+    # would need more memory for them give them for `ByPoint` data only.
+    innovations: Floats | None = None
+    deviations: Floats | None = None
 
     def leave_one_out(self) -> tuple[Floats, Floats]:
         """The signed standard scores (n, series) and the variances V(x_i | X_n^i)."""
         assert self.weights is not None and self.precisions is not None
         return self.weights / np.sqrt(self.precisions)[:, None], 1 / self.precisions
+
+
+class ByPoint(Stored):
+    """Values whose whitening is wanted point by point."""
 
 
 class Engine(Protocol):

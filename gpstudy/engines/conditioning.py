@@ -12,6 +12,7 @@ import scipy
 from gpstudy.engines.choice import SCATTERED_NEIGHBOURS, Method
 from gpstudy.engines.factor import TOLERANCE, factorise, only, probes
 from gpstudy.model.kernels import Kernel
+from gpstudy.model.process import Noisy
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arithmetic, Floats, Ints, Numbers, rounded
 
 Values = Callable[[Ints, Arithmetic], Numbers]  # some rows → their values, of shape (rows, series)
@@ -51,16 +52,16 @@ def condition(
     neighbours: int = 0,
     cheapest: int = 0,
 ) -> Posterior:
-    """Condition on the values y at distinct points x, or on those among each new point's nearest neighbours.
+    """Condition on the values y at points x, or on those among each new point's nearest neighbours.
 
-    No arithmetic of fewer than `cheapest` bits is used.
+    The points are distinct, unless the kernel is `Noisy`. No arithmetic of fewer than `cheapest` bits is used.
     """
     shape = len(at), y(np.arange(1), FLOAT64).shape[1]
     (mean, error, rounding), (variance, gain) = np.full((3, *shape), np.nan), np.full((2, len(at)), np.nan)
     found = Posterior(mean, error, rounding, variance, gain, np.zeros(len(at), int))
     tree = scipy.spatial.KDTree(x)
     nearest = tree.query(at, p=np.inf)[1]
-    seen = (x[nearest] == at).all(axis=1)
+    seen = (x[nearest] == at).all(axis=1) & (not isinstance(kernel, Noisy))
     if seen.any():
         data = y(nearest[seen], DOUBLE_DOUBLE)
         found.mean[seen], found.bits[seen] = rounded(data), FLOAT64.bits

@@ -27,7 +27,10 @@ def whiten_prefixes(
             2 * float(np.log(factor.deviations[:n]).sum()),
             float(factor.gains[:n].sum()),
             factor.arithmetic.bits,
-            *(() if w is None else (w[:n, :n].T @ z[:n], sum_of_squares(w[:n, :n]))),
+            None if w is None else w[:n, :n].T @ z[:n],
+            None if w is None else sum_of_squares(w[:n, :n]),
+            z[:n],
+            factor.deviations[:n],
         )
 
 

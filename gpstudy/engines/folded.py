@@ -13,13 +13,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from gpstudy.engines.base import Whitening
-from gpstudy.engines.dense import whiten_prefixes
+from gpstudy.engines.base import ByPoint, Whitening
+from gpstudy.engines.dense import Dense, whiten_prefixes
 from gpstudy.engines.factor import factorise, only
-from gpstudy.engines.offsets import Distances
+from gpstudy.engines.offsets import layout_for
 from gpstudy.model.data import Data
 from gpstudy.model.grid import Grid
 from gpstudy.model.kernels import Kernel
+from gpstudy.model.process import Anisotropic
 from gpstudy.numerics.arithmetic import Arithmetic, Floats, Ints, Numbers
 
 
@@ -68,6 +69,9 @@ class Folded:
     data: Data
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
+        if isinstance(kernel, Anisotropic) and kernel.is_turned:
+            yield from Dense(self.grid.points(), self.data).whiten(kernel, sizes, leave_one_out)
+            return
         for n in sizes:
             whitening = self._whiten(kernel, self.grid.level(n), leave_one_out)
             if whitening is None:
@@ -76,10 +80,11 @@ class Folded:
 
     def _whiten(self, kernel: Kernel, grid: Grid, leave_one_out: bool) -> Whitening | None:
         n, order = grid.size, 2 ** len(grid.shape)
-        distances, which = Distances.among(np.indices(grid.shape), grid.spacing)
+        distances, which = layout_for(kernel).among(np.indices(grid.shape), grid.spacing)
         table = cache(lambda arithmetic: distances.correlations(kernel, arithmetic)[which])
         data_fit, log_det, gain, ladder = np.zeros(self.data.series), 0.0, 0.0, kernel.ladder
         weights, precisions = np.zeros((n, self.data.series)), np.zeros(n)
+        innovations, deviations = [], []
         for block in _blocks(grid):
             size = block.images.shape[1]
             factor = only(factorise(partial(_gram, table, block), [size], ladder, order))
@@ -95,10 +100,21 @@ class Folded:
             data_fit += part.data_fit / order
             log_det += part.log_det - np.log(block.repeats).sum()
             gain += part.noise_gain
+            if isinstance(self.data, ByPoint) and part.innovations is not None:
+                innovations.append(part.innovations / order**0.5)
+                deviations.append(factor.deviations / np.sqrt(block.repeats))
             if part.weights is not None and part.precisions is not None:
                 for rows, sign in zip(block.images, block.characters, strict=True):
                     weights[rows] += part.weights * (sign / order)
                     precisions[rows] += part.precisions * block.repeats / order
         return Whitening(
-            n, data_fit, log_det, gain, ladder[0].bits, *((weights, precisions) if leave_one_out else ())
+            n,
+            data_fit,
+            log_det,
+            gain,
+            ladder[0].bits,
+            weights if leave_one_out else None,
+            precisions if leave_one_out else None,
+            np.concatenate(innovations) if innovations else None,
+            np.concatenate(deviations) if deviations else None,
         )

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from gpstudy.engines.base import Whitening, sum_of_squares
+from gpstudy.engines.base import ByPoint, Whitening, sum_of_squares
 from gpstudy.engines.factor import Factor, factorise, factorise_in_float64
 from gpstudy.model.data import Data
 from gpstudy.model.kernels import Kernel
@@ -30,14 +30,16 @@ class Group:
     members: Ints  # the places in `points` of those whose rows of W this group gives
 
 
-def _generation(x: Floats, first: int, m: int) -> list[Group]:
-    """The groups of the points from `first` on."""
+def _generation(x: Floats, first: int, m: int, wanted: np.ndarray | None = None) -> list[Group]:
+    """The groups of the points from `first` on, or of the `wanted` among them."""
     from gpstudy.engines import group_loops
     from gpstudy.numerics import tree_loops
 
     neighbours = tree_loops.predecessors(tree_loops.build(x), m, first)
     cells = scipy.spatial.KDTree(x[: max(1, first // _MEMBERS)]).query(x[first:])[1]
     order = np.argsort(cells, kind="stable")
+    if wanted is not None and not len(order := order[wanted[first + order]]):
+        return []
     entries, starts, places = group_loops.unite(neighbours, first, order, cells[order], 4 * (m + _MEMBERS))
     members = np.split(places, np.searchsorted(places, starts[1:-1]))
     return [Group(entries[a:b], own - a) for a, b, own in zip(starts[:-1], starts[1:], members, strict=True)]
@@ -96,8 +98,9 @@ def factorise_groups(
 
 
 class Groups:
-    def __init__(self, x: Floats, data: Data, m: int) -> None:
-        self.x, self.data, self.m = x, data, m
+    def __init__(self, x: Floats, data: Data, m: int, wanted: np.ndarray | None = None) -> None:
+        """Beyond the first group, a point that is not `wanted` adds nothing to any sum."""
+        self.x, self.data, self.m, self.wanted = np.ascontiguousarray(x), data, m, wanted
         self.grouped = min(1 << (2 * m).bit_length(), len(x))
         start = np.arange(self.grouped)
         self.groups = [Group(start, start)]
@@ -105,7 +108,7 @@ class Groups:
     def reach(self, n: int) -> None:
         """Group at least the first n points."""
         while self.grouped < n:
-            self.groups += _generation(self.x[: 2 * self.grouped], self.grouped, self.m)
+            self.groups += _generation(self.x[: 2 * self.grouped], self.grouped, self.m, self.wanted)
             self.grouped *= 2
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
@@ -146,5 +149,7 @@ class Groups:
                 2 * float(np.log(deviations[:n]).sum()),
                 float(gains[:n].sum()),
                 int(bits[:n].max()),
-                *((added[k][:, :-1], added[k][:, -1]) if leave_one_out else ()),
+                added[k][:, :-1] if leave_one_out else None,
+                added[k][:, -1] if leave_one_out else None,
+                *((z[:n], deviations[:n]) if isinstance(self.data, ByPoint) else ()),
             )

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gpstudy.engines.base import Whitening, sum_of_squares
+from gpstudy.engines.base import ByPoint, Whitening, sum_of_squares
 from gpstudy.engines.folded import Folded
 from gpstudy.engines.stencils import Level, Rows
 from gpstudy.model.data import Data
@@ -57,6 +58,25 @@ class Lattice:
         self._buffers: dict[Grid, Buffer] = {}
         self._values: dict[tuple[Grid, Arithmetic], Numbers] = {}
 
+    def _buffer(self, grid: Grid) -> Buffer:
+        if grid not in self._buffers:
+            self._buffers[grid] = Buffer(grid, self.m)
+        return self._buffers[grid]
+
+    def touching(self, marked: np.ndarray) -> np.ndarray:
+        """In sequence order, whether a point's stencil holds a marked one. On the coarsest level all count."""
+        from gpstudy.engines import stencil_loops
+
+        touched = np.ones(len(marked), bool)
+        for coarser, grid in itertools.pairwise(self.levels):
+            buffer = self._buffer(grid)
+            level, counts, nothing = buffer.choices[0], np.zeros(buffer.length), np.empty(0)
+            marks = buffer.spread(marked[: grid.size, None], FLOAT64)
+            layout = level.runs, level.starts, level.shifts
+            stencil_loops.apply(layout, 1, np.ones(len(level.shifts)), nothing, marks, nothing, counts)
+            touched[coarser.size : grid.size] = counts[buffer.slots[coarser.size :]] > 0
+        return touched
+
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
         base, last = self.levels[0].size, None
         for last in self.base.whiten(kernel, sorted({min(n, base) for n in sizes}), leave_one_out):
@@ -68,9 +88,7 @@ class Lattice:
         for grid in self.levels[1:]:
             if grid.size > max(sizes):
                 return
-            if grid not in self._buffers:
-                self._buffers[grid] = Buffer(grid, self.m)
-            rows = self._buffers[grid].rows(kernel, cheapest)
+            rows = self._buffer(grid).rows(kernel, cheapest)
             if rows is None:
                 return
             last, cheapest = self._extend(last, grid, rows), rows.bits
@@ -94,6 +112,13 @@ class Lattice:
             precisions = buffer.add_transposed(before.precisions[:, None], rows, 2, np.ones(buffer.length))[
                 :, 0
             ]
+        innovations = deviations = None
+        if isinstance(self.data, ByPoint) and before.innovations is not None:
+            # The runs list the level's new points in sequence order.
+            _, lengths, stencils = rows.layout[0].T
+            new = z.reshape(-1, series).take(buffer.slots[before.n :], axis=0)
+            innovations = np.concatenate([before.innovations, new])
+            deviations = np.append(before.deviations, np.repeat(rows.deviations[stencils], lengths))  # type: ignore[arg-type]
         return Whitening(
             grid.size,
             before.data_fit + sum_of_squares(z.reshape(-1, series)),
@@ -102,4 +127,6 @@ class Lattice:
             max(before.bits, rows.bits),
             weights,
             precisions,
+            innovations,
+            deviations,
         )

@@ -1,4 +1,4 @@
-"""An isotropic kernel on a grid, where few distances between points are distinct."""
+"""A stationary kernel on a grid, where few distances or offsets between points are distinct."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpstudy.model.kernels import Kernel, Radial
-from gpstudy.numerics.arithmetic import Arithmetic, Ints, Numbers
+from gpstudy.model.process import Anisotropic
+from gpstudy.numerics.arithmetic import Arithmetic, Floats, Ints, Numbers
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,35 @@ class Distances:
         with arithmetic.working():
             steps = zip(self.sums.astype(float), self.spacings, strict=True)
             return kernel.correlation(sum(arithmetic.array(s) * h * h for s, h in steps), arithmetic)
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """The same for an anisotropic kernel, to which the direction matters too."""
+
+    spacing: Floats
+    steps: Floats  # (axis, offset)
+
+    @classmethod
+    def among(cls, offsets: Ints, spacing: Sequence[float]) -> tuple[Offsets, Ints]:
+        steps = offsets.reshape(len(offsets), -1)
+        reach = abs(steps).max(axis=1)
+        keys = np.ravel_multi_index(tuple(steps + reach[:, None]), 2 * reach + 1)
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        return cls(np.array(spacing), steps[:, first].astype(float)), inverse.reshape(offsets.shape[1:])
+
+    def correlations(self, kernel: Kernel, arithmetic: Arithmetic) -> Numbers:
+        assert isinstance(kernel, Anisotropic)
+        with arithmetic.working():
+            moved = [
+                sum(arithmetic.array(s) * h for s, h in zip(self.steps, column.tolist(), strict=True))
+                for column in kernel.transform.T * self.spacing
+            ]
+            return kernel.kernel.correlation(sum(step * step for step in moved), arithmetic)
+
+
+Layout = type[Distances] | type[Offsets]
+
+
+def layout_for(kernel: Kernel) -> Layout:
+    return Offsets if isinstance(kernel, Anisotropic) else Distances

@@ -16,10 +16,10 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from gpstudy.engines.factor import factorise, only
-from gpstudy.engines.offsets import Distances
+from gpstudy.engines.offsets import Distances, Layout, Offsets, layout_for
 from gpstudy.model.grid import Grid, parity_classes
 from gpstudy.model.kernels import Kernel
-from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arb, Arithmetic, Ints, Numbers
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arb, Arithmetic, Floats, Ints, Numbers
 from gpstudy.numerics.double_double import DoubleDouble
 
 # A row of W with squared norm g magnifies the rounding of the values by √g. These limits keep the result
@@ -39,6 +39,7 @@ class Rows:
     log_det: float
     noise_gain: float
     bits: int
+    deviations: Floats  # the conditional standard deviation, by stencil
 
 
 def _nearest(grid: Grid, position: int, m: int) -> Ints:
@@ -81,7 +82,8 @@ class Level:
         self.block = [(n + 1) // 2 for n in grid.shape]
         self.length = len(classes) * math.prod(self.block)
         # Per class: the distances within its full stencil, and the parts of it that survive clipping.
-        self.pairs: list[tuple[Distances, Ints]] = []
+        self.offsets = offsets
+        self._pairs: dict[Layout, list[tuple[Distances | Offsets, Ints]]] = {}
         self.parts: list[list[Ints]] = []
         shifts: list[Ints] = []
         sizes: list[int] = []
@@ -90,7 +92,6 @@ class Level:
             axes = [np.arange(2 - o, n + 1, 2) for o, n in zip(odd, grid.shape, strict=True)]
             masks, kinds = zip(*map(_clipped, axes, grid.shape, stencil.T), strict=True)
             runs.append(self._runs(axes, kinds, len(sizes)))
-            self.pairs.append(Distances.among((stencil[:, None] - stencil).T, grid.spacing))
             inside = reduce(lambda a, b: (a[:, None] & b).reshape(-1, len(a[0])), masks)
             kept, lengths = np.nonzero(inside)[1], inside.sum(axis=1)
             self.parts.append([kept[a:b] for a, b in itertools.pairwise([0, *lengths.cumsum().tolist()])])
@@ -121,6 +122,11 @@ class Level:
         first = self.slots(axis[a] for axis, a in zip(axes, at, strict=True))
         return np.stack([first, lengths, stencil + first_stencil], axis=1)
 
+    def pairs(self, layout: Layout) -> list[tuple[Distances | Offsets, Ints]]:
+        if layout not in self._pairs:
+            self._pairs[layout] = [layout.among((s[:, None] - s).T, self.grid.spacing) for s in self.offsets]
+        return self._pairs[layout]
+
     def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:
         """Solve each stencil in as much precision as it needs, and in at least `cheapest` bits."""
         work = (np.diff(self.starts).astype(float) ** 3).sum()
@@ -130,7 +136,7 @@ class Level:
         if self.far:
             ladder = [a for a in ladder if a == FLOAT64]
         solved = []
-        for (distances, pairs), parts in zip(self.pairs, self.parts, strict=True):
+        for (distances, pairs), parts in zip(self.pairs(layout_for(kernel)), self.parts, strict=True):
             table = cache(partial(distances.correlations, kernel))
             # The whole stencil is conditioned worse than any part of it, and so sets the precision for all.
             whole = only(factorise(lambda _, a: table(a).take(pairs), [len(pairs)], ladder))  # noqa: B023
@@ -151,7 +157,8 @@ class Level:
         log_det = -2 * self.counts @ np.log(weights.hi[self.starts[1:] - 1])
         arithmetic = FLOAT64 if gains.max() <= _FLOAT64_GAIN else DOUBLE_DOUBLE
         layout = self.runs, self.starts, self.shifts
-        return Rows(layout, weights, arithmetic, float(log_det), float(self.counts @ gains), ladder[0].bits)
+        gain, deviations = float(self.counts @ gains), 1 / weights.hi[self.starts[1:] - 1]
+        return Rows(layout, weights, arithmetic, float(log_det), gain, ladder[0].bits, deviations)
 
 
 def _clipped(positions: Ints, n: int, offsets: Ints) -> tuple[Numbers, Ints]:

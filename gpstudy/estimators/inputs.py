@@ -11,7 +11,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpstudy.engines.arrange import arrange
+from gpstudy.engines.arrange import Arrangement, arrange
 from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.estimators.objectives import ESTIMATORS, Estimator
 from gpstudy.model.data import Stored
@@ -107,11 +107,16 @@ def prefixes(sizes: ArrayLike | None, n: int) -> Ints:
     return asked
 
 
-def distinct_rows(x: Floats, y: Floats, place: Callable[[int], str] = "row {}".format) -> Ints:
-    """The first row at each distinct point. `place` names a row for the user."""
+def repeats(x: Floats) -> tuple[Ints, Ints]:
+    """Pairs of equal rows: the latest earlier one, and each that repeats it."""
     order = np.lexsort(x.T)
     repeat = np.flatnonzero((np.diff(x[order], axis=0) == 0).all(axis=1))
-    first, second = order[repeat], order[repeat + 1]
+    return order[repeat], order[repeat + 1]
+
+
+def distinct_rows(x: Floats, y: Floats, place: Callable[[int], str] = "row {}".format) -> Ints:
+    """The first row at each distinct point. `place` names a row for the user."""
+    first, second = repeats(x)
     clash = np.flatnonzero((y[first] != y[second]).any(axis=1))
     if len(clash):
         raise ValueError(
@@ -156,18 +161,26 @@ def prepare(
     neighbours: int | None = None,
     resolution: float = 0.0,
     isotropic: bool = True,
+    noisy: bool = False,
+    order: Ints | None = None,
 ) -> Prepared:
-    """`resolution` is the step to which y was rounded. Points for a kernel that is not `isotropic` stay as they are."""
+    """`resolution` is the step to which y was rounded. Points for a kernel that is not `isotropic` stay as they are.
+
+    Only `noisy` values may differ at a repeated point, and then all the rows are kept. A given
+    `order` of the distinct points is taken for the sequence.
+    """
     check_engine(engine, neighbours)
     points, values = observations(x, y)
     n, d = points.shape
     asked = prefixes(sizes, n)
-    rows = distinct_rows(points[: asked.max()], values)
+    rows = np.arange(asked.max()) if noisy else distinct_rows(points[: asked.max()], values)
     counts = np.searchsorted(rows, asked).tolist()
     ends = sorted(set(counts))
 
     x_unit = float(_power_of_two(np.ptp(points[rows], axis=0).max())) if isotropic else 1.0
-    arrangement = arrange(points[rows] / x_unit, ends, engine, isotropic)
+    arrangement = (
+        arrange(points[rows] / x_unit, ends, engine, isotropic) if order is None else Arrangement(order)
+    )
     rows, y_unit = rows[arrangement.order], _power_of_two(abs(values[rows]).max(axis=0))
     points, values = points[rows] / x_unit, values[rows] / y_unit
     noise = (resolution / y_unit) ** 2 / 12 + arrangement.displacement_noise(values)

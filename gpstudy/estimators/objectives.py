@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from gpstudy.numerics.arithmetic import Floats
 
 Family = Literal["ml", "cv"]
 FAMILIES: tuple[Family, ...] = ("ml", "cv")
+_DEPENDENT = 1e-13  # an eigenvalue of the mean basis's correlation matrix that is only rounding
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,39 @@ ESTIMATORS: dict[str, Estimator] = {
     "ml_profiled": Estimator("ml", profiled_scale, profiled=True),
     "cv_profiled": Estimator("cv", profiled_scale, profiled=True),
 }
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The generalised least-squares fit of a mean basis H."""
+
+    coefficients: Floats
+    root: Floats  # R with R Rᵀ = (HᵀK⁻¹H)⁻¹, the coefficients' covariance for σ = 1
+    log_det: float  # of HᵀK⁻¹H
+
+
+def without_mean(whitening: Whitening, count: int) -> tuple[Whitening, Mean]:
+    """The whitening of the first series less its fitted mean, whose basis is the next `count` series.
+
+    Leave-one-out then fits the mean again without each point (Dubrule 1983).
+    """
+    assert whitening.innovations is not None
+    z, basis = whitening.innovations[:, :1], whitening.innovations[:, 1 : 1 + count]
+    # Whitened columns differ in size by many orders, and inputs that move together make them dependent.
+    products = basis.T @ basis
+    sizes = np.sqrt(products.diagonal())
+    values, vectors = np.linalg.eigh(products / sizes / sizes[:, None])
+    root = vectors[:, values > _DEPENDENT] / np.sqrt(values[values > _DEPENDENT]) / sizes[:, None]
+    coefficients = root @ (root.T @ (basis.T @ z))
+    z, weights, precisions = z - basis @ coefficients, whitening.weights, whitening.precisions
+    if weights is not None and precisions is not None:
+        precisions = precisions - sum_of_squares((weights[:, 1 : 1 + count] @ root).T)
+        weights = weights[:, :1] - weights[:, 1 : 1 + count] @ coefficients
+    rest = replace(
+        whitening, data_fit=sum_of_squares(z), weights=weights, precisions=precisions, innovations=z
+    )
+    log_det = np.log(values[values > _DEPENDENT]).sum() + 2 * np.log(sizes).sum()
+    return rest, Mean(coefficients[:, 0], root, float(log_det))
 
 
 def terms_of(whitening: Whitening, rounding: Floats) -> Terms:

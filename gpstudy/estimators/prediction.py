@@ -14,7 +14,7 @@ from gpstudy.estimators.inputs import a_kernel, check_engine, distinct_rows, mat
 from gpstudy.estimators.judging import ROUNDING_SHARE
 from gpstudy.model.data import Stored
 from gpstudy.model.kernels import Kernel
-from gpstudy.numerics.arithmetic import Floats
+from gpstudy.numerics.arithmetic import Floats, Ints
 from gpstudy.numerics.threads import threads_for
 from gpstudy.status import Status, flag_attributes
 
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _LARGEST = 1e100
+
+
+def a_level(level: Any) -> float:
+    if not positive("level", level) < 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+    return float(level)
 
 
 def critical_value(level: Any) -> Any:
@@ -37,6 +43,32 @@ def score_status(posterior: Posterior, rounding: Floats, scale: float) -> np.nda
     )
     status[posterior.bits == 0] = Status.precision_limited
     return status.astype(np.int8)
+
+
+def conditioned(
+    kernel: Kernel,
+    x: Floats,
+    data: Stored,
+    new: Floats,
+    known: Stored | None,
+    engine: EngineName,
+    neighbours: int | None,
+) -> tuple[Posterior, Ints]:
+    """The posterior on the engine that serves, and by new point the neighbour count, or zero for all the data."""
+    d = x.shape[1]
+    method = choose(len(x), d, None, engine)
+    sparse = neighbours or neighbours_for(choose(len(x), d, None, "sparse"), d)
+    used = np.full(len(new), sparse if method.neighbours and sparse < len(x) else 0)
+    with threads_for(used[0] or len(x)):
+        found = condition(kernel, x, data.rows, new, known.rows if known else None, int(used[0]))
+    left = np.flatnonzero(found.bits == 0)
+    if len(left) and engine == "auto" and not method.neighbours and sparse < len(x):
+        # A neighbourhood is small enough for the top of the precision ladder.
+        rest = Stored(known.y[left]).rows if known else None
+        for name, array in vars(condition(kernel, x, data.rows, new[left], rest, sparse)).items():
+            getattr(found, name)[left] = array
+        used[left] = sparse
+    return found, used
 
 
 def predict(
@@ -73,8 +105,7 @@ def predict(
 
     check_engine(engine, neighbours)
     kernel, sigma = a_kernel("kernel", kernel), positive("scale", scale)
-    if not positive("level", level) < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+    a_level(level)
     (points, values), new = observations(x, y), matrix("at", at)
     d, rows = points.shape[1], distinct_rows(points, values)
     if new.shape[1] != d:
@@ -89,18 +120,7 @@ def predict(
         raise ValueError(
             f"y, truth and scale must stay below {_LARGEST:g}, or their squares overflow; change units"
         )
-    method = choose(len(rows), d, None, engine)
-    sparse = neighbours or neighbours_for(choose(len(rows), d, None, "sparse"), d)
-    used = np.full(len(new), sparse if method.neighbours and sparse < len(rows) else 0)
-    with threads_for(used[0] or len(rows)):
-        found = condition(kernel, points[rows], data.rows, new, known.rows if known else None, int(used[0]))
-    left = np.flatnonzero(found.bits == 0)
-    if len(left) and engine == "auto" and not method.neighbours and sparse < len(rows):
-        # A neighbourhood is small enough for the top of the precision ladder.
-        rest = Stored(known.y[left]).rows if known else None
-        for name, array in vars(condition(kernel, points[rows], data.rows, new[left], rest, sparse)).items():
-            getattr(found, name)[left] = array
-        used[left] = sparse
+    found, used = conditioned(kernel, points[rows], data, new, known, engine, neighbours)
 
     def by_series(array: np.ndarray, **attributes: Any) -> tuple[Any, ...]:
         return (

@@ -1,76 +1,126 @@
-"""Coordinates for an isotropic kernel: free of the user's origin and unit, and exact on a regular grid."""
+"""The domain of a user's points, their coordinates on it, and the units in which the inputs are compared."""
 
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
+from gpstudy.engines.arrange import grid_steps
 from gpstudy.fitting.rounding import resolution
+from gpstudy.model.domain import Box, Domain, Sphere
 from gpstudy.numerics.arithmetic import Floats
+from gpstudy.readers.observations import Observations
 
 _ALIKE = 2.0  # ranges within this factor of each other are taken to share a unit
 _UNLIKE = 1e4  # and beyond this factor, not to
 _FURTHEST_SNAP = 0.05  # of a grid's spacing
+_NAMES = (
+    r"(.*[ _.]|decimal)?(lon|long|lng|longitude)([ _.(\[].*)?",
+    r"(.*[ _.]|decimal)?(lat|latitude)([ _.(\[].*)?",
+)
+_UNITS = r"degrees?_?e(ast)?", r"degrees?_?n(orth)?"
 
 
 @dataclass(frozen=True)
-class Coordinates:
-    x: Floats
-    divisors: Floats  # of each input: all 1, or its range
-    unit: float  # the length, after that division, that is 1 in x
-    on_grid: bool
+class Snap:
+    """Moves points that lie on a regular grid but for rounding onto one whose coordinates are exact."""
+
+    origin: Floats
+    spacing: Floats
+    slack: float  # in steps
+
+    def __call__(self, x: Floats) -> Floats:
+        steps = (x - self.origin) / self.spacing
+        mantissas, exponents = np.frexp(self.spacing)
+        short = np.ldexp(np.round(mantissas * 2**26), exponents - 26)
+        return np.where(abs(steps - steps.round()) <= self.slack, steps.round(), steps) * short
 
 
-def candidates(x: Floats, y: Floats, rescale: bool | None) -> list[Coordinates]:
-    """The inputs as given, or divided by their ranges, or both where only the data can tell."""
+@dataclass(frozen=True)
+class Placement:
+    """From the user's inputs to points of a domain, in the same units."""
+
+    domain: Domain
+    order: list[int]  # the user's input for each of the domain's
+    snap: Snap | None = None
+
+    def __call__(self, x: Floats) -> Floats:
+        x = x[:, self.order]
+        if isinstance(self.domain, Sphere) and abs(x[:, 1]).max() > 90:
+            raise ValueError(
+                f"a latitude must lie between -90 and 90, unlike {x[abs(x[:, 1]).argmax(), 1]:g}; "
+                "--no-sphere takes the inputs as plane coordinates"
+            )
+        return self.snap(x) if self.snap else x
+
+    def in_users_order(self, by_input: Floats | tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(np.asarray(by_input, float)[np.argsort(self.order)].tolist())
+
+
+def place(data: Observations, sphere: bool | None) -> Placement:
+    """On the sphere if inputs are named as longitude and latitude. If only `sphere` says so, they come first."""
+    d, angles = data.x.shape[1], _angles(data)
+    if sphere and d < 2:
+        raise ValueError("the sphere needs a longitude and a latitude that both vary")
+    if sphere or (angles and sphere is None):
+        order = [*(angles or (0, 1)), *(k for k in range(d) if k not in (angles or (0, 1)))]
+        return Placement(Sphere.around(data.x[:, order]), order)
+    snap = _snap(data.x, data.y)
+    return Placement(Box.around(snap(data.x) if snap else data.x), list(range(d)), snap)
+
+
+def _angles(data: Observations) -> tuple[int, ...]:
+    found = [
+        [
+            k
+            for k, name in enumerate(data.inputs)
+            if re.fullmatch(names, name, re.I) or re.fullmatch(units, data.units.get(name, ""), re.I)
+        ]
+        for names, units in zip(_NAMES, _UNITS, strict=True)
+    ]
+    return (found[0][0], found[1][0]) if list(map(len, found)) == [1, 1] and found[0] != found[1] else ()
+
+
+def shared_units(domain: Domain, x: Floats, rescale: bool | None) -> list[tuple[float, ...]]:
+    """Input scales for one lengthscale: all 1, or the inputs' ranges, or both where only the data can tell."""
     ranges = np.ptp(x, axis=0)
+    if isinstance(domain, Sphere):
+        ranges[:2] = np.ptp(domain.embed(x)[:, :3], axis=0).max()
     ratio = ranges.max() / ranges.min()
     wanted = [False] * int(ratio <= _UNLIKE) + [True] * int(ratio > _ALIKE) if rescale is None else [rescale]
-    indices = _grid_indices(x, y)
-    return [_place(x, indices, ranges if by_range else np.ones(len(ranges))) for by_range in wanted]
+    return [tuple(ranges.tolist()) if by_range else () for by_range in wanted]
 
 
-def _place(x: Floats, indices: Floats | None, divisors: Floats) -> Coordinates:
-    if indices is None:
-        # Differences of coordinates lose nothing, whereas a shift or a needless division would round them.
-        return Coordinates(
-            x if (divisors == 1).all() else (x - x.min(axis=0)) / divisors, divisors, 1.0, False
-        )
-    spacing = np.ptp(x, axis=0) / divisors / indices.max(axis=0)
-    # Ratios with short mantissas make every coordinate exact.
-    ratios = np.round(spacing / spacing.min() * 2.0**22) / 2.0**22
-    return Coordinates(indices * ratios, divisors, float(spacing.min()), True)
-
-
-def _grid_indices(x: Floats, y: Floats) -> Floats | None:
-    """Where distinct points lie on a complete grid, if it is regular but for rounding."""
-    axes = [np.unique(column) for column in x.T]
-    shape = tuple(map(len, axes))
-    if math.prod(shape) != len(x):
+def _snap(x: Floats, y: Floats) -> Snap | None:
+    """Where the points lie on a grid, perhaps with holes, that is regular but for rounding."""
+    found = grid_steps(x)
+    if found is None:
         return None
-    indices = tuple(map(np.searchsorted, axes, x.T))
-    values = np.empty(shape)
-    values[indices] = y / abs(y).max()
-    if all(_is_regular(axis, np.moveaxis(values, k, -1)) for k, axis in enumerate(axes)):
-        return np.column_stack(indices).astype(float)
-    return None
-
-
-def _is_regular(axis: Floats, values: Floats) -> bool:
-    steps = np.arange(len(axis), dtype=float)
-    spacing = np.ptp(axis) / steps[-1]
-    positions = (axis - axis[0]) / spacing
-    displacement = abs(positions - steps).max()
-    if displacement > min(_FURTHEST_SNAP, max(2 * resolution(axis) / spacing, 1e-9)):
-        return False
-    # A simulator may have been given the rounded coordinates. Then its values are smoother in them.
-    return displacement < 1e-9 or _roughness(positions, values) >= _roughness(steps, values) / 2
+    steps = np.column_stack(found)
+    origin, spacing = x.min(axis=0), np.ptp(x, axis=0) / steps.max(axis=0)
+    positions, values = (x - origin) / spacing, np.full(steps.max(axis=0) + 1, np.nan)
+    values[tuple(steps.T)] = y / (abs(y).max() or 1.0)
+    displacements = abs(positions - steps).max(axis=0)
+    for k, displacement in enumerate(displacements):
+        if displacement < 1e-9:
+            continue
+        if displacement > min(_FURTHEST_SNAP, 2 * resolution(x[:, k]) / spacing[k]):
+            return None
+        # A simulator may have been given the rounded coordinates. Then its values are smoother in them.
+        regular, along = np.arange(values.shape[k], dtype=float), np.moveaxis(values, k, -1)
+        saved = regular.copy()
+        saved[steps[:, k]] = positions[:, k]
+        if _roughness(saved, along) < _roughness(regular, along) / 2:
+            return None
+    return Snap(origin, spacing, max(float(displacements.max()), 1e-9))
 
 
 def _roughness(positions: Floats, values: Floats) -> float:
     """The typical divided difference along the last axis, of order six or as high as it allows."""
     for order in range(1, min(7, len(positions))):
         values = np.diff(values) / (positions[order:] - positions[:-order])
-    return float(np.median(abs(values)))
+    known = values[np.isfinite(values)]
+    return float(np.median(abs(known))) if len(known) else math.nan

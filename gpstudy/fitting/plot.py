@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,12 +12,10 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from gpstudy.fitting.observations import printable
-from gpstudy.fitting.profile import CRITICAL
+from gpstudy.estimators.intervals import CRITICAL
+from gpstudy.fitting.result import Fit, writable
 from gpstudy.numerics.arithmetic import Floats
-
-if TYPE_CHECKING:
-    from gpstudy.fitting.result import Fit
+from gpstudy.readers.observations import printable
 
 
 def checked(path: str | PathLike[str], overwrite: bool) -> Path:
@@ -26,18 +23,13 @@ def checked(path: str | PathLike[str], overwrite: bool) -> Path:
     target = Path(path)
     if target.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise ValueError(f"the plot's name must end in .png, .pdf or .svg, unlike {target}")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {target.parent} for the plot")
-    if target.exists() and not overwrite:
-        raise FileExistsError(f"{target} exists already; name a new file, or replace it with --overwrite")
-    return target
+    return writable(target, overwrite)
 
 
 def draw(fit: Fit, path: str | PathLike[str], overwrite: bool) -> None:
     target = checked(path, overwrite)
-    if fit.leave_one_out is None:
-        raise ValueError(f"there is nothing to plot: {fit.reason}")
     x, scores = fit.leave_one_out()
+    x, scores = x[np.isfinite(scores)], scores[np.isfinite(scores)]
     figure = Figure(figsize=(13, 4.2), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
     _objective(left, fit)
@@ -52,7 +44,8 @@ def draw(fit: Fit, path: str | PathLike[str], overwrite: bool) -> None:
 
 
 def _objective(axes: Axes, fit: Fit) -> None:
-    axes.plot(list(fit.curve), list(fit.curve.values()), "o-", markersize=3)
+    curve = fit.curve
+    axes.plot(list(curve), list(curve.values()), "o-", markersize=3)
     axes.axvline(fit.nu, color="black", linewidth=0.8, label="estimate")
     if fit.nu_interval:
         axes.axhline(CRITICAL, color="grey", linestyle=":", label="95% level")

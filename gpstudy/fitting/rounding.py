@@ -16,7 +16,7 @@ def resolution(values: Floats) -> float:
     sample = sample[:: 1 + len(sample) // _SAMPLE]
     if len(distinct) < 2:
         return 0.0
-    steps = np.maximum(_printed_steps(sample), _single_precision_steps(sample))
+    steps = np.maximum(_printed_steps(sample), _binary_steps(sample))
     largest = steps.max()
     printed = largest * float(np.sqrt(np.mean((steps / largest) ** 2)))
     return float(max(printed, _common_step(distinct, largest) if len(distinct) < len(values) else 0.0))
@@ -30,14 +30,16 @@ def _printed_steps(sample: Floats) -> Floats:
     return 10.0 ** np.maximum((exponents - decimals).min(), exponents - decimals.max()).clip(min=-307)
 
 
-def _single_precision_steps(sample: Floats) -> Floats | float:
-    """For float32 values, whether they were widened or printed."""
-    if abs(sample).max() > np.finfo(np.float32).max:
-        return 0.0
-    single = sample.astype(np.float32)
-    if (single == sample).all() or (single.astype(str).astype(float) == sample).all():
-        return np.spacing(abs(single)).astype(float)
-    return 0.0
+def _binary_steps(sample: Floats) -> Floats:
+    """From a fixed number of binary places, or of significant bits: float32, float16, or bits rounded away."""
+    if abs(sample).max() <= np.finfo(np.float32).max:
+        single = sample.astype(np.float32)
+        if (single.astype(str).astype(float) == sample).all():  # printed, where otherwise they are widened
+            sample = single.astype(float)
+    mantissas, exponents = np.frexp(abs(sample))
+    whole = np.ldexp(mantissas, 53).astype(np.int64)
+    last = np.log2(whole & -whole).astype(int) - 53
+    return np.ldexp(1.0, np.maximum((exponents + last).min(), exponents + last.min()))
 
 
 def _common_step(distinct: Floats, error: float) -> float:

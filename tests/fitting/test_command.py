@@ -3,10 +3,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from fitting.dense_fit import minimum
 from typer.testing import CliRunner
 
+import gpstudy
 from gpstudy.cli import app
 
 
@@ -27,10 +29,11 @@ def test_json_without_the_heavy_libraries(file, survey):
     result = json.loads(done.stdout)
     best, deviance = minimum(*survey, {"nu": 1, "lengthscale": 3})
     assert (result["nu"], result["log_likelihood"]) == pytest.approx((best["nu"], -deviance / 2), abs=1e-3)
-    assert {"scale", "lengthscale", "mean", "status"} <= set(result)
+    assert {"scale", "lengthscale", "mean", "noise_interval", "error"} <= set(result)
+    assert (result["status"], result["noise"]) == ("ok", 0)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
-    assert not imported & {"numba", "xarray", "pandas", "matplotlib", "scipy.optimize"}
+    assert not imported & {"numba", "xarray", "matplotlib", "scipy.optimize"}
 
 
 def test_the_plot_keeps_names_as_text_and_replaces_no_file_unasked(file, tmp_path):
@@ -48,3 +51,25 @@ def test_an_error_is_one_line(file):
     refused = run(file, "--response", "depth")
     assert refused.exit_code == 1
     assert refused.stderr.startswith(f"error: {file}: there is no column 'depth'")
+
+
+def test_predictions_are_written_and_names_stay_text(tmp_path, survey):
+    file, points, out = (tmp_path / name for name in ("data.csv", "points.csv", "out.csv"))
+    pd.DataFrame(np.column_stack(survey), columns=["=1+1", "mean", "h"]).to_csv(file, index=False)
+    points.write_text("mean;label;=1+1\n2,5;a;7\n3;b;1,25\n")
+    assert run(file, "--predict", points, "--out", out).exit_code == 0
+    written, expected = pd.read_csv(out), gpstudy.fit(*survey).predict([[7, 2.5], [1.25, 3]])
+    assert list(written)[:2] == ["'=1+1", "mean (input)"] and set(written["status"]) == {"ok"}
+    for name in ("mean", "variance", "lower", "upper"):
+        assert written[name].to_numpy() == pytest.approx(expected[name].values)
+    assert "--overwrite" in run(file, "--predict", points, "--out", out).stderr
+    assert "which is read" in run(file, "--predict", points, "--out", file, "--overwrite").stderr
+    assert "go together" in run(file, "--predict", points).stderr
+
+
+def test_a_long_fit_shows_progress_apart_from_its_result(file, monkeypatch):
+    assert not run(file).stderr
+    monkeypatch.setattr("gpstudy.fitting.progress.QUIET", 0)
+    done = run(file, "--json")
+    assert "testing for noise" in done.stderr and json.loads(done.stdout)["n"] == 40
+    assert not run(file, "--no-progress").stderr

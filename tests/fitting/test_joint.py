@@ -6,7 +6,8 @@ from fitting.dense_fit import kernel_matrix, left_out, minimum, objective
 from scipy.stats import chi2
 
 import gpstudy
-from gpstudy.fitting.descent import descend
+
+PLAIN = {"noise": 0, "isotropic": True, "trend": "none"}
 
 
 def test_topo_matches_the_reference(shared_data):
@@ -18,7 +19,7 @@ def test_topo_matches_the_reference(shared_data):
 
 def test_the_wing_is_rescaled(shared_data):
     table = np.loadtxt(shared_data / "crm_wing.csv", delimiter=",", skiprows=1)
-    fit = gpstudy.fit(shared_data / "crm_wing.csv", inputs=["alpha_deg", "mach"], response="cd")
+    fit = gpstudy.fit(shared_data / "crm_wing.csv", inputs=["alpha_deg", "mach"], response="cd", **PLAIN)
     best, _ = minimum(table[:, :2] / [8, 0.41], table[:, 2], {"nu": 2, "lengthscale": 1})
     assert fit.nu == pytest.approx(best["nu"], abs=1e-3)
     assert "'cd' is taken for an input" in str(gpstudy.fit(shared_data / "crm_wing.csv"))
@@ -54,7 +55,7 @@ def test_the_interval_ends_are_right_when_the_estimate_is_at_a_bound(survey):
 def test_scores_are_those_of_refitting(survey):
     fit = gpstudy.fit(*survey)
     x, scores = fit.leave_one_out()
-    errors, variances = left_out(kernel_matrix(x, fit.nu, fit.lengthscale), survey[1] - fit.mean)
+    errors, variances = left_out(kernel_matrix(x, fit.nu, fit.lengthscale), survey[1], None)
     assert scores == pytest.approx(errors / np.sqrt(variances) / fit.scale, abs=1e-7)
 
 
@@ -88,7 +89,7 @@ def test_inputs_in_different_units_are_rescaled(survey, factor):
     assert fit.nu == pytest.approx(
         minimum(x / np.ptp(x, axis=0), y, {"nu": 1, "lengthscale": 1})[0]["nu"], abs=1e-3
     )
-    assert "divided by its range" in fit.notes[0]
+    assert "divided by its range" in fit.notes[-1]
 
 
 def test_a_long_strip_keeps_its_shape():
@@ -101,8 +102,10 @@ def test_a_long_strip_keeps_its_shape():
 def test_rounding_that_drives_the_estimate_is_reported():
     x = np.linspace(0, 1, 60)
     y = np.round(40 * np.sin(4 * x))
-    assert gpstudy.fit(x, y).status == gpstudy.fit(x, 0.3048 * y + math.pi).status == "data_limited"
-    assert gpstudy.fit(x, y, resolution=0).status == "ok"
+    assert gpstudy.fit(x, y, noise=0).status == "data_limited"
+    assert gpstudy.fit(x, 0.3048 * y + math.pi, noise=0).status == "data_limited"
+    assert gpstudy.fit(x, y, noise=0, resolution=0).status == "ok"
+    assert gpstudy.fit(x, y).noise == pytest.approx(12**-0.5, rel=0.25)
 
 
 def test_smooth_data_go_beyond_float64():
@@ -134,6 +137,7 @@ def test_an_ornstein_uhlenbeck_path_on_the_sparse_engine():
 def test_the_sobolev_order_of_a_cusp(d, side, power):
     x = (np.indices((side,) * d).reshape(d, -1).T + 1) / (side + 1)
     fit = gpstudy.fit(x, np.linalg.norm(x - 1 / 3 * (d == 1) - 0.5 * (d == 2), axis=1) ** power)
+    assert (fit.noise, fit.n) == (0, len(x))
     assert fit.sobolev == pytest.approx(power + d / 2, abs=0.06)
     assert fit.sobolev_interval[0] < power + d / 2 < fit.sobolev_interval[1]
 
@@ -148,7 +152,7 @@ def test_few_points_give_no_sobolev_order(survey):
     [
         (([1, 2, 3], [1, 2, 4]), "at least 5"),
         ((range(6), range(5)), "shape"),
-        (([0, 1, 2, 3, 4, 1], range(6)), "row 1 and row 5"),
+        (([1] * 6, range(6)), "at least 5"),
         ((range(6), [0, 1, np.nan, 3, 4, 5]), "row 2"),
         ((range(6), np.arange(6) * 1j), "real numbers"),
         ((np.eye(20), range(20)), "20 inputs"),
@@ -157,14 +161,3 @@ def test_few_points_give_no_sobolev_order(survey):
 def test_bad_arrays_are_refused(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         gpstudy.fit(*arguments)
-
-
-@pytest.mark.parametrize(
-    ("start", "bounds", "expected"), [(-6, (-9, 9), math.log(3)), (0, (-1, 1), 1), (5, (2, 9), 2)]
-)
-def test_descent(start, bounds, expected):
-    assert descend(lambda x: math.exp(x) - 3 * x, [start], 0.01, bounds) == pytest.approx(expected, abs=1e-4)
-
-
-def test_descent_stops_at_the_edge_of_what_can_be_computed():
-    assert 1.98 <= descend(lambda x: -x if x < 2 else math.inf, [0], 0.01, (-9, 9)) < 2

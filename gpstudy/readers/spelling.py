@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -25,6 +25,9 @@ _PLAIN = {
 }
 
 
+DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d\S*)?)?", re.ASCII)
+
+
 def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
@@ -34,7 +37,12 @@ def readings(cell: str) -> list[str]:
     return [decimal for decimal, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
 
 
-def decimal_mark(cells: Sequence[str], delimiter: str) -> str:
+def is_number(cell: str) -> bool:
+    """Or a date, which is read as one."""
+    return bool(readings(cell) or DATE.fullmatch(cell))
+
+
+def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
     """The mark of the first cell that can be read in one way only."""
     doubtful = None
     for cell in cells:

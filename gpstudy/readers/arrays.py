@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpstudy.estimators.inputs import positive
-from gpstudy.fitting.observations import (
+from gpstudy.numerics.arithmetic import Floats
+from gpstudy.readers.observations import (
     MOST_INPUTS,
     MOST_POINTS,
     Observations,
@@ -23,14 +25,16 @@ from gpstudy.fitting.observations import (
     printable,
     require_size,
 )
-from gpstudy.numerics.arithmetic import Floats
 
 _NARROW = 7  # an array with at most this many columns may well be a table
 
 
 def real(name: str, values: ArrayLike) -> Floats:
-    """NaN where masked."""
+    """NaN where masked. Dates count in days from 1970, and durations in days."""
     array: Any = np.ma.asarray(values)
+    if array.dtype.kind in "Mm":
+        since = array.data - np.datetime64(0, "D") if array.dtype.kind == "M" else array.data
+        array = np.ma.array(since / np.timedelta64(1, "D"), mask=array.mask)
     if array.dtype.kind not in "fiubO":
         raise ValueError(f"'{printable(name)}' must hold real numbers, not {array.dtype}")
     return np.asarray(array.astype(float).filled(np.nan))
@@ -59,6 +63,7 @@ def from_grid(
         name,
         lambda row: f"cell {list(map(int, np.unravel_index(row, shape)))}",
         tuple(notes),
+        gridded=True,
     )
 
 
@@ -78,6 +83,23 @@ def from_bare_grid(name: str, values: Any, spacing: Sequence[float] | None) -> O
         else ["The array has no coordinates: lengths are in grid steps, the same on every axis."]
     )
     return from_grid(name, values[...], {f"axis {k}": axis for k, axis in enumerate(axes)}, notes)
+
+
+def from_esri(name: str, text: str) -> Observations:
+    """An ESRI ASCII grid, whose rows run from north to south."""
+    entries = re.findall(r"^\s*(?!nan|inf)([a-z_]+)[ \t]+(\S+)\s*?$", text[:1000], re.M | re.I)
+    try:
+        head = {key.lower(): float(value) for key, value in entries}
+        shape, size = (int(head["nrows"]), int(head["ncols"])), head["cellsize"]
+        west, south = (
+            head[f"{k}llcenter"] if f"{k}llcenter" in head else head[f"{k}llcorner"] + size / 2 for k in "xy"
+        )
+        values = np.array(text.split()[2 * len(entries) :], dtype=float).reshape(shape)
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"this ESRI ASCII grid is incomplete: {printable(error)}") from None
+    values[values == head.get("nodata_value", -9999)] = np.nan
+    north, east = np.ix_(south + size * np.arange(shape[0])[::-1], west + size * np.arange(shape[1]))
+    return from_grid(name, values, {"x": east, "y": north})
 
 
 def read_numpy(path: Path, selection: Selection) -> Observations:

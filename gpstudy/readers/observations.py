@@ -1,16 +1,12 @@
-"""Points and values from any source, and the checks that they share."""
+"""Points and values from any source, and how a user picks them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
+from gpstudy.numerics.arithmetic import Floats, Ints
 
-from gpstudy.estimators.inputs import distinct_rows
-from gpstudy.numerics.arithmetic import Floats
-
-FEWEST_POINTS = 5
 MOST_POINTS = 4_200_000  # on a regular grid
 MOST_SCATTERED = 1_100_000
 MOST_INPUTS = 12
@@ -24,6 +20,9 @@ class Selection:
     response: str | None = None
     spacing: Sequence[float] | None = None
     decimal: str | None = None
+    select: Mapping[str, object] = field(
+        default_factory=dict
+    )  # a value by column or dimension; a group; a sheet
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,13 @@ class Observations:
     response: str
     place: Callable[[int], str]  # where the user finds a row
     notes: tuple[str, ...] = ()
+    gridded: bool = False  # so that missing values are holes, and no mistake
+    step: float = 0.0  # to which the file says that the values were rounded
+    units: Mapping[str, str] = field(default_factory=dict)  # by input, where the file gives them
+
+    def places(self, rows: Ints) -> str:
+        more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
+        return ", ".join(self.place(int(row)) for row in rows[:10]) + more
 
 
 def printable(text: object) -> str:
@@ -58,39 +64,6 @@ def require_size(points: int, inputs: int = 1, most: int = MOST_POINTS) -> None:
             f"{inputs:,} inputs are too many: the limit is {MOST_INPUTS}. Choose some with --inputs. "
             "A table needs one row for each point; save a matrix of gridded values as .npy"
         )
-
-
-def usable(data: Observations, drop_missing: bool) -> Observations:
-    """Complete rows at distinct points, in the inputs that vary."""
-    require_size(*data.x.shape)
-    notes, complete = list(data.notes), np.isfinite(data.x).all(axis=1) & np.isfinite(data.y)
-    if not complete.all():
-        missing = np.flatnonzero(~complete)
-        places = ", ".join(data.place(row) for row in missing[:10].tolist())
-        places += f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
-        if not drop_missing:
-            raise ValueError(
-                f"missing or infinite values in {places}; fill them in, or leave them out with --drop-missing"
-            )
-        notes.append(f"Left out for missing values: {places}.")
-    kept = np.flatnonzero(complete)
-    rows = kept[distinct_rows(data.x[kept], data.y[kept, None], lambda row: data.place(int(kept[row])))]
-    if len(rows) < len(kept):
-        notes.append(f"Repeated points count once: {len(kept) - len(rows):,} left out.")
-    if len(rows) < FEWEST_POINTS:
-        raise ValueError(f"a fit needs at least {FEWEST_POINTS} distinct points, and there are {len(rows)}")
-    varies = np.ptp(data.x[rows], axis=0) > 0
-    names = np.array(data.inputs, dtype=object)
-    if not varies.all():
-        notes.append(f"Inputs that never change are left out: {listing(names[~varies].tolist())}.")
-    return replace(
-        data,
-        x=data.x[rows][:, varies],
-        y=data.y[rows],
-        inputs=tuple(names[varies]),
-        place=lambda row: data.place(int(rows[row])),
-        notes=tuple(notes),
-    )
 
 
 def position(wanted: str, names: Sequence[str], kind: str = "column") -> int:

@@ -1,0 +1,1 @@
+"""A user's file, frame or array as points and values."""
