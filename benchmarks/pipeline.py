@@ -1,4 +1,4 @@
-"""The pipeline's own costs: start-up, a no-op, a million replicates, and an archive."""
+"""The pipeline's own costs: start-up, a no-op, a million replicates, an archive, and very wide studies."""
 
 import json
 import subprocess
@@ -87,13 +87,13 @@ def million(folder: Path) -> list[dict]:
     lives = watch(*run)
     files = sum(path.is_file() for path in out.rglob("*"))
     for name, label in (
-        ("service", "simulation"),
+        ("simulate", "simulation"),
         ("assemble", "assembly"),
         ("check", "check"),
         ("report", "report"),
     ):
-        limited = name in ("service", "assemble")
-        note = f"peak {lives[name][1] / 1e6:.0f} MB" + (" in the scheduler" if name == "service" else "")
+        limited = name in ("simulate", "assemble")
+        note = f"peak {lives[name][1] / 1e6:.0f} MB" + (" in the simulate job" if name == "simulate" else "")
         rows.append(
             row(f"a million replicates: {label}", lives[name][0], target="under 2 GB" * limited, note=note)
         )
@@ -103,6 +103,29 @@ def million(folder: Path) -> list[dict]:
     return [*rows, row("a million replicates: verify", seconds(BIN / "gpstudy", "verify", archive))]
 
 
-def run() -> list[dict]:
+def many(folder: Path) -> list[dict]:
+    """Ten times the size against one time: linear growth gives a ratio of at least 1/10."""
+
+    def timed(experiments: dict, *options: str) -> float:
+        config = folder / f"wide-{len(experiments)}.yaml"
+        config.write_text(json.dumps({"seed": 1, "experiments": experiments}))
+        return seconds(BIN / "gpstudy", "run", config, "--outdir", config.with_suffix(""), *options)
+
+    small = MILLION | {"replicates": 4}
+    nu0 = [
+        timed({"wide": small | {"nu0": [0.5 + k / n for k in range(n)]}}, "--dry-run") for n in (10_000, 1000)
+    ]
+    runs = [timed({f"e{k}": small | {"nu0": 0.5 + k / n} for k in range(n)}) for n in (500, 50)]
+    return [
+        row("10,000 values of ν₀: --dry-run", *nu0, "1,000 values", "≥ 1/10"),
+        row("500 experiments: the whole run", *runs, "50 experiments", "≥ 1/10"),
+    ]
+
+
+def run(quick: bool) -> list[dict]:
     with TemporaryDirectory() as folder:
-        return [line for part in (start_up, million) for line in part(Path(folder))]
+        return [
+            line
+            for part in ([start_up] if quick else [start_up, million, many])
+            for line in part(Path(folder))
+        ]

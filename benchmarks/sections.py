@@ -17,11 +17,12 @@ SECTIONS = {
     "growth": ("Growth with n", "tasks.growth"),
     "pipeline": ("The pipeline", "pipeline.run"),
     "workers": ("Two workers against one", "workers.two_against_one"),
+    "sleeping": ("Thirty-two workers", "workers.sleeping"),
     "parts": ("Times of the parts, by dimension", "parts.by_dimension"),
     "precision": ("Times by precision", "parts.by_precision"),
     "cache": ("A cold and a warm compile cache", "parts.by_cache"),
 }
-WHOLE_RUNS = ("pipeline", "workers")  # which have no quick form
+WHOLE_RUNS = ("pipeline", "workers", "sleeping")  # which --quick leaves out unless they are named
 
 
 def measure(name: str, quick: bool) -> str:
@@ -29,5 +30,5 @@ def measure(name: str, quick: bool) -> str:
     module_name, function_name = source.split(".")
     module = import_module(f"benchmarks.{module_name}")
     function = getattr(module, function_name)
-    rows = function() if name in WHOLE_RUNS else function(quick)
+    rows = function(quick)
     return page.section(heading, function.__doc__ or module.__doc__, list(rows))

@@ -5,6 +5,7 @@ from typing import Any
 from gpstudy.measures.base import Experiment, Task, label_of
 from gpstudy.measures.sampled import Sampled
 from gpstudy.model.plugins import Plugin
+from gpstudy.study.config import Study
 from gpstudy.study.fingerprint import function_fingerprint, measure_fingerprint
 from gpstudy.study.store import shards
 from gpstudy.study.store.integrity import digest
@@ -50,3 +51,9 @@ def values_key(seed: int, part: Sampled, d: int) -> str:
     [stream] = part.streams(Task(seed, d, (1.0,), range(1)), 1.0)
     settings = _by_effect(part.model_dump(mode="json", include={"truth", "design"}))
     return digest([settings["truth"]["python"], settings["design"], d, stream.random()])
+
+
+def values_keys(study: Study) -> set[str]:
+    """Of all the users' truths in a study."""
+    own = [e for e in study.experiments.values() if isinstance(e, Sampled) and e.needs_values]
+    return {values_key(study.seed, experiment, d) for experiment in own for d in experiment.d}

@@ -16,6 +16,7 @@ from gpstudy.study.fingerprint import measure_fingerprint
 from gpstudy.study.planning import portions
 from gpstudy.study.plugin_files import plugins_in
 from gpstudy.study.processes import use_one_thread
+from gpstudy.study.store.cube import cells_of
 from gpstudy.study.tolerances import compare
 from gpstudy.study.validation import suggest
 
@@ -101,6 +102,15 @@ def sample(cube: Mapping[str, xr.Dataset], count: int) -> Iterator[Cell]:
     return (cell for _, cell in sorted(drawn, key=lambda pair: pair[0])[:count])
 
 
+def _shaken(task: Task, seed: int) -> Task:
+    """A user's truth may round its last bit otherwise on another processor, and large ν magnify that."""
+    assert task.values is not None
+    if task.values.dtype.kind != "f":
+        return task
+    steps = np.random.default_rng(seed).integers(-1, 2, task.values.shape, np.int8)
+    return replace(task, values=task.values + steps * np.spacing(task.values))
+
+
 def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Replay:
     """From the settings in the cube. Users' code among them runs only with `run_code`."""
     data = cube[cell.experiment]
@@ -127,9 +137,14 @@ def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Rep
     pairs = []
     for part in parts:
         computed = part.dataset(task if part.needs_values else replace(task, values=None))
-        stored = data.sel(d=cell.d)[[name for name in part.variables if name in data]]
-        stored = stored.sel({dim: computed[dim].values for dim in computed.dims if dim in stored.dims}).load()
-        differences |= compare(part, cell.d, computed, stored)
+        stored = cells_of(data, part, cell.d)
+        stored = stored.sel({dim: computed[dim] for dim in ("nu0", "replicate") if dim in stored.dims}).load()
+        found = compare(part, cell.d, computed, stored)
+        if part.needs_values and max(found.values()) > 1:
+            found = compare(
+                part, cell.d, computed, stored, [part.dataset(_shaken(task, k)) for k in range(3)]
+            )
+        differences |= found
         pairs.append((computed, stored))
     same_code = all(measure_fingerprint(type(part)) in data.attrs["code"].split() for part in parts)
     return Replay(cell, experiment, task, *pairs[0], differences, same_code)

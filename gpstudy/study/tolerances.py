@@ -5,10 +5,13 @@ by an estimate from a few random probes. Two honest computations can therefore d
 that is derived from them follows.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import xarray as xr
 
 from gpstudy.engines.factor import TOLERANCE
+from gpstudy.estimators.objectives import FAMILIES
 from gpstudy.measures.base import Experiment
 from gpstudy.status import Status
 
@@ -17,6 +20,18 @@ _SEARCH = 2e-4  # the loosest tolerance of a search, which may stop one step soo
 _SCAN_STEP = 0.45  # relative: a scan that is on the verge of stopping may take one step more
 _LAST_STEP = 0.05  # relative: the scan's finest step, by which the end of the ladder may move
 _RESOLVED = 0.02  # relative: a prediction's error is `ok` while rounding is a hundredth of it
+
+
+def _flatness(old: xr.Dataset, new: xr.Dataset) -> xr.DataArray:
+    """Relative. With σ profiled an objective can be so flat that its minimum moves by the root of the terms' error.
+
+    The differences at the scan's nodes show that error. Between two nodes it may grow a thousandfold.
+    """
+    error: xr.DataArray = xr.DataArray(TOLERANCE)
+    if "data_fit" in old:
+        seen = abs(new["data_fit"] / old["data_fit"] - 1).fillna(0).max(["family", "nu_node"])
+        error = (1000 * seen).clip(max=TOLERANCE)
+    return xr.where(old["estimator"].isin(FAMILIES), 0.0, error**0.5)
 
 
 def _allowed(name: str, old: xr.Dataset, new: xr.Dataset) -> xr.DataArray | float:
@@ -33,15 +48,18 @@ def _allowed(name: str, old: xr.Dataset, new: xr.Dataset) -> xr.DataArray | floa
         estimate = abs(old[next(prefix + other for other in ("nu", "lengthscale") if prefix + other in old)])
         searches = (old[f"{prefix}error"].fillna(0) + new[f"{prefix}error"].fillna(0)).clip(max=2 * _SEARCH)
         limited = old[f"{prefix}status"] == Status.precision_limited
-        return xr.where(limited, _LAST_STEP * estimate, TOLERANCE * estimate.clip(min=1) + searches)
+        usual = TOLERANCE * estimate.clip(min=1) + searches + _flatness(old, new) * estimate
+        return xr.where(limited, _LAST_STEP * estimate, usual)
     if kind in ("log_det", "objective"):  # sums of n logarithms of variances
         return (
             RELATIVE * old["n"] + RELATIVE * size * (kind == "objective")
             if "n" in size.dims
             else RELATIVE * size
         )
-    if kind in ("largest_error", "inner_error", "largest_score", "probe_score"):
+    if kind in ("largest_error", "inner_error", "largest_score"):
         return _RESOLVED * size
+    if kind == "probe_score" and f"{prefix}largest_score" in old:  # which may be rounding alone
+        return _RESOLVED * size + RELATIVE * old[f"{prefix}largest_score"]
     if kind in ("mean", "variance"):  # curves that pass through zero
         return RELATIVE * size.max("position")
     if kind == "coverage":  # among thousands of points, one may lie at the very end of its interval
@@ -56,8 +74,13 @@ def _trimmed(part: Experiment, d: int, data: xr.Dataset, reach: np.ndarray) -> x
     )
 
 
-def compare(part: Experiment, d: int, new: xr.Dataset, old: xr.Dataset) -> dict[str, float]:
-    """For each variable, the largest difference as a multiple of what is allowed."""
+def compare(
+    part: Experiment, d: int, new: xr.Dataset, old: xr.Dataset, shaken: Sequence[xr.Dataset] = ()
+) -> dict[str, float]:
+    """For each variable, the largest difference as a multiple of what is allowed.
+
+    `shaken` are `new` again, from data with other last bits. Whatever those bits move is allowed to differ.
+    """
     old = old.map(lambda variable: variable.transpose(*new[variable.name].dims))
     if "searched_to" in old:  # terms are compared as far as both scans went
         reach = np.minimum(old["searched_to"].values, new["searched_to"].values)
@@ -68,7 +91,8 @@ def compare(part: Experiment, d: int, new: xr.Dataset, old: xr.Dataset) -> dict[
         same = (a == b) | (a.isnull() & b.isnull())
         if "nu_node" in a.dims and "replicate" not in a.dims:  # other cells may have searched further
             same |= a.isnull()
+        moved = sum(abs(other[name] - a).fillna(0) for other in shaken)
         with np.errstate(invalid="ignore", divide="ignore"):
-            ratio = (abs(a - b) / _allowed(name, old, new)).fillna(np.inf)
+            ratio = (abs(a - b) / (_allowed(name, old, new) + 3 * moved)).fillna(np.inf)
         ratios[name] = float(ratio.where(~same, 0.0).max())
     return ratios

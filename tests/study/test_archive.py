@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
 from zipfile import ZipFile
@@ -7,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 import xarray as xr
 import zarr
-from study.harness import PATHS, SHARDS, STUDY, TRUTH, counts, flip, gpstudy, group, write_study
+from study.harness import MINE, PATHS, SHARDS, STUDY, TRUTH, counts, flip, gpstudy, group, write_study
 
 from gpstudy.study.errors import StudyError
 from gpstudy.study.store.seal import check_zip, write_zip
@@ -131,7 +132,7 @@ def test_an_earlier_archive_is_replaced_only_when_asked(finished, cli, tmp_path)
 
 def test_a_study_is_extended_from_its_archive(archive, cli, tmp_path, reference):
     cli("rebuild", archive, "--outdir", rebuilt := tmp_path / "rebuilt")
-    cli("archive", rebuilt, tmp_path / "again.zip")
+    gpstudy("archive", rebuilt, tmp_path / "again.zip")
     assert "intact" in cli("verify", tmp_path / "again.zip")
 
     extended = STUDY["experiments"] | {"paths": PATHS | {"max_n": 63}}
@@ -146,6 +147,17 @@ def test_a_study_is_extended_from_its_archive(archive, cli, tmp_path, reference)
     xr.testing.assert_identical(group(rebuilt, "mine"), group(reference, "mine"))
     xr.testing.assert_equal(group(rebuilt, "paths").sel(n=slice(31)), group(reference, "paths"))
     assert "agrees" in cli("replay", rebuilt, "--experiment", "paths")
+
+
+def test_the_values_of_a_slow_truth_travel_with_the_archive(finished, cli, tmp_path):
+    for record in finished.outdir.glob("shards/values/*/pace.json"):
+        record.write_text(json.dumps({"per_call": 0, "per_point": 1.0, "pointwise": True}))
+    cli("archive", finished.outdir, tmp_path / "study.zip")
+    ZipFile(tmp_path / "study.zip").extractall(tmp_path / "unzipped")
+    longer = {"mine": MINE | {"max_n": {1: 63, 2: 49}, "estimators": ["ml", "cv"]}}
+    config = write_study(tmp_path / "co-author", STUDY | {"experiments": longer})
+    output = cli("run", config, "--outdir", tmp_path / "unzipped", "--dry-run")
+    assert re.findall("Truth: +(.*)", output) == ["32 values for mine at d = 1, in about 0:00:32"]
 
 
 def test_replay_shows_a_replicate_and_notices_a_wrong_cube(finished, cli, tmp_path):

@@ -85,7 +85,7 @@ def local_cluster(profile: Local, sizes: Sequence[int], cap: int, scratch: str) 
         "nthreads": 1,
         "memory_limit": 0,
         "dashboard_address": f"{LOOPBACK}:0",
-        "preload": [openssl.__name__],
+        "preload": [openssl.__name__, "gpstudy.measures"],
         "local_directory": scratch,
         "silence_logs": logging.WARNING,
     }

@@ -8,16 +8,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile, is_zipfile
 
-from gpstudy.study.config import ArchiveSettings
+from gpstudy.study.config import ArchiveSettings, parse_study
 from gpstudy.study.errors import StudyError
 from gpstudy.study.plugin_files import plugins_in
 from gpstudy.study.store import receipts
 from gpstudy.study.store.crate import CRATE, crate
-from gpstudy.study.store.folder import CONFIG, CUBE, REPORT, RUN, VERDICTS, Folder
-from gpstudy.study.store.integrity import digest, json_bytes, read_json, read_record
+from gpstudy.study.store.folder import CONFIG, CUBE, REPORT, RUN, SHARDS, VERDICTS, Folder
+from gpstudy.study.store.integrity import digest, files_under, json_bytes, read_json, read_record
 from gpstudy.study.store.seal import MANIFEST, check_zip, write_zip
 
 FORMAT_VERSION = 1
+COSTLY = 1e-4  # seconds a point, so that an hour of computing adds at most 300 MB
 VERSIONS = "versions.json"
 
 
@@ -32,6 +33,21 @@ def _users_files(experiments: dict) -> dict[str, bytes]:
     return files
 
 
+def _costly_values(folder: Folder) -> dict[str, Path]:
+    """Those of slow truths, which whoever extends the study should not have to evaluate again."""
+    from gpstudy.study.keys import values_keys
+    from gpstudy.study.store.values import Values
+
+    try:
+        keys = values_keys(parse_study(read_json(folder / CONFIG)))
+    except StudyError:  # a rebuilt folder may hold a config of an earlier version
+        return {}
+    kept = [Values(folder / SHARDS, key) for key in keys]
+    costly = [values.folder for values in kept if values.pace and values.pace.per_point >= COSTLY]
+    files = [file for path in costly for file in files_under(path) if not file.name.startswith(".")]
+    return {file.relative_to(folder.path).as_posix(): file for file in files}
+
+
 def write_archive(folder: Folder, path: Path, overwrite: bool = False) -> ArchiveSettings:
     """Only what the run wrote goes in, and only if it is as the run left it."""
     folder.require_run()
@@ -42,7 +58,7 @@ def write_archive(folder: Folder, path: Path, overwrite: bool = False) -> Archiv
     folder.claim()
     if read_record(folder / RUN).get("status") not in ("finished", "contradicted"):
         raise StudyError(f"the latest run in {folder.path} did not finish; repeat it, then archive")
-    files = {name: folder / name for name in (CONFIG, RUN)}
+    files = {name: folder / name for name in (CONFIG, RUN)} | _costly_values(folder)
     for stage, output in (("assemble", CUBE), ("check", VERDICTS), ("report", REPORT)):
         receipt = receipts.latest(folder, stage)
         if not receipts.intact(folder, receipt):
@@ -77,13 +93,18 @@ def verify_archive(path: Path) -> tuple[int, bool]:
 
 
 def unpack(path: Path, folder: Folder) -> None:
-    """The cube, the resolved config and the run's record of a verified archive, into a new folder."""
+    """All of a verified archive that its claims and report do not remake, into a new folder."""
     verify_archive(path)
     if folder.path.exists() and (folder.path.is_file() or any(folder.path.iterdir())):
         raise StudyError(f"{folder.path} is not empty; choose a new output folder")
     with ZipFile(path) as archive:
         archive.extractall(
-            folder.path, [n for n in archive.namelist() if n in (CONFIG, RUN) or n.startswith(f"{CUBE}/")]
+            folder.path,
+            [
+                n
+                for n in archive.namelist()
+                if n in (CONFIG, RUN) or n.startswith((f"{CUBE}/", f"{SHARDS}/values/"))
+            ],
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from gpstudy.study.config import ArchiveSettings, Creator
-from gpstudy.study.store.folder import CUBE
+from gpstudy.study.store.folder import CUBE, SHARDS
 
 CRATE = "ro-crate-metadata.json"
 
@@ -28,8 +28,12 @@ def crate(settings: ArchiveSettings, sizes: Mapping[str, int], software: str) ->
     parts += [
         {"@id": quote(name), "@type": "File", "name": name, "contentSize": str(size)}
         for name, size in sizes.items()
-        if not name.startswith(f"{CUBE}/")
+        if not name.startswith((f"{CUBE}/", f"{SHARDS}/"))
     ]
+    if any(name.startswith(f"{SHARDS}/") for name in sizes):
+        parts.append(
+            {"@id": f"{SHARDS}/", "@type": "Dataset", "name": "Values of slow truths, as NumPy arrays"}
+        )
     people = [_person(number, creator) for number, creator in enumerate(settings.creators, 1)]
     root = {
         "@id": "./",

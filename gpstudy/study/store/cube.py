@@ -184,3 +184,13 @@ def open_cube(path: Path) -> "dict[str, xr.Dataset]":
         name: xr.open_dataset(store, engine="zarr", group=name, consolidated=False, cache=False)
         for name in attributes["experiments"]
     }
+
+
+def cells_of(group: "xr.Dataset", part: Experiment, d: int) -> "xr.Dataset":
+    """A part's variables in one d, as it would compute them. An older cube may lack some."""
+    cells = group.sel(d=d)[[name for name in part.variables if name in group]]
+    for dim, labels in part.coordinates(d).items():
+        if dim in cells.dims:  # a label that is computed may have been rounded otherwise on another processor
+            cells = cells.sel({dim: list(labels)}, method="nearest" if cells[dim].dtype.kind == "f" else None)
+            cells = cells.assign_coords({dim: list(labels)})
+    return cells

@@ -33,10 +33,10 @@ def holds_archive(folder: Folder) -> bool:
 
 
 def _write_part(data: "xr.Dataset", part: Experiment, d: int, store: Path) -> None:
+    from gpstudy.study.store.cube import cells_of
+
     box = json.dumps(box_of(part, d))
-    own_data = data[list(part.variables)]
-    labels = {dim: list(values) for dim, values in part.coordinates(d).items()} | {"d": d}
-    own_data = own_data.sel({dim: labels[dim] for dim in labels if dim in own_data.dims})
+    own_data = cells_of(data, part, d)
     replicated = [variable for variable in own_data.values() if "replicate" in variable.dims]
     chunk = max([part.block(d), *(v.encoding["chunks"][-1] for v in replicated)])
     for slab in cut(range(part.replicates), chunk):  # so that each chunk is read once

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from gpstudy.study.config import Study, parse_study
-from gpstudy.study.keys import values_key
-from gpstudy.study.planning import make_plan, portions
+from gpstudy.study.keys import values_keys
+from gpstudy.study.planning import make_plan
 from gpstudy.study.store.folder import CONFIG, SHARDS, Folder
 from gpstudy.study.store.integrity import PARTIAL, files_under, read_json, read_record
 from gpstudy.study.store.values import VALUES
@@ -33,10 +32,7 @@ def unused_shards(folder: Folder, studies: Iterable[Study]) -> list[Path]:
         for p, name in names.items()
         if name.endswith(PARTIAL) or (_SHARD.fullmatch(name) and name not in used)
     ]
-    parts: Any = [
-        (s.seed, part, d) for s in studies for e in s.experiments.values() for _, part, d in portions(e)
-    ]
-    truths = {values_key(seed, part, d) for seed, part, d in parts if part.needs_values}
+    truths = set().union(*map(values_keys, studies))
     for truth in (store / VALUES).glob(32 * "[0-9a-f]"):
         unused += files_under(truth) if truth.name not in truths else []
     return sorted(unused)
