@@ -15,5 +15,6 @@ experiments:
     design: dyadic
     nu0: [0.75]
     d: [1]
-    max_n: 16383
+    max_n: 4095
+    amplitudes: [1, 16]
     estimators: [ml, cv]

@@ -10,16 +10,20 @@ from gpstudy.study.config import parse_study
 
 
 def simulate(seed=1, **settings):
-    """One experiment's group of the cube."""
+    """One experiment's group of the cube. It has deep levels only if `max_level` is given; None is their default."""
+    if settings.get("measure", "smoothness") in ("smoothness", "scale", "prediction"):
+        settings = {"max_level": 0} | settings
     experiment = parse_study({"seed": seed, "experiments": {"it": settings}}).experiments["it"]
-    replicates = range(experiment.replicates)
-    parts = [experiment.dataset(Task(seed, d, experiment.nu0, replicates)) for d in experiment.d]
-    data = xr.Dataset(coords={"d": list(experiment.d), "nu0": list(experiment.nu0), "replicate": replicates})
-    for name, variable in experiment.variables.items():
-        arrays = [part[name].expand_dims(d=[d]) for part, d in zip(parts, experiment.d, strict=True)]
-        joined = xr.concat(arrays, "d", join="outer", fill_value=variable.absent)
-        data[name] = (joined if "d" in variable.dims else parts[0][name]).transpose(*variable.dims)
-        data[name].attrs.update(variable.attrs)
+    data = xr.Dataset(coords={"d": list(experiment.d), "nu0": list(experiment.nu0)})
+    data = data.assign_coords(replicate=range(experiment.replicates))
+    for part in experiment.parts():
+        by_d = [part.dataset(Task(seed, d, part.nu0, range(part.replicates))) for d in part.d]
+        for name, variable in part.variables.items():
+            arrays = [found[name].expand_dims(d=[d]) for found, d in zip(by_d, part.d, strict=True)]
+            joined = xr.concat(arrays, "d", join="outer", fill_value=variable.absent)
+            array = (joined if "d" in variable.dims else by_d[0][name]).transpose(*variable.dims)
+            shared = {dim: data[dim] for dim in array.dims if dim in data.dims}
+            data[name] = array.reindex(shared, fill_value=variable.absent).assign_attrs(variable.attrs)
     return data.assign_attrs(
         measure=experiment.measure,
         seed=seed,

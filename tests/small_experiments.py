@@ -7,15 +7,24 @@ from in_process import simulate
 
 THIRD = {"name": "self_similar", "centre": "1/3"}
 SMOOTH = {"kernel": {"lengthscale": 2**0.5}, "bounds": [0.2, math.inf], "estimators": "ml"}
+DEEP = {"max_level": 150}
 SETTINGS = {
     "runge": {"truth": "runge", "max_n": 255, "amplitudes": 1, **SMOOTH},
+    "smooth": {"truth": "runge", "max_n": 15, "amplitudes": 1, "estimators": "ml", "max_level": 100},
     "bell": {"truth": "bell", "max_n": 31, "amplitudes": 1, **SMOOTH},
     "variances": {"measure": "variance", "nu": [0.5, 1.25], "max_n": 4095},
     "traces": {"measure": "trace", "nu0": 1.5, "nu": [0.5, 1.5], "max_n": 511},
     "chebyshev": {"measure": "chebyshev", "lengthscales": [1, 2], "max_n": 32},
-    "scales": {"measure": "scale", "truth": "self_similar", "nu0": [0.5, 1.5, 2], "nu": 1.5, "max_n": 4095},
-    "rough": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": 1.5, "max_n": 65535},
-    "plug_in": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": "ml", "max_n": 65535},
+    "scales": {
+        "measure": "scale",
+        "truth": "self_similar",
+        "nu0": [0.5, 1.5, 2],
+        "nu": 1.5,
+        "max_n": 4095,
+        **DEEP,
+    },
+    "rough": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": 1.5, "max_n": 255, **DEEP},
+    "plug_in": {"measure": "prediction", "truth": THIRD, "nu0": 0.5, "nu": "ml", "max_n": 255, **DEEP},
     "edge": {"measure": "prediction", "truth": "runge", "nu": 1.5, "max_n": 511},
     "translates": {
         "measure": "prediction",
@@ -42,11 +51,11 @@ SETTINGS = {
         "max_n": 63,
         "estimators": "ml",
     },
-    "sequences": {"measure": "sequence", "nu0": 1.5, "amplitudes": [1, 3], "max_n": 2**14},
+    "sequences": {"measure": "sequence", "nu0": 1.5, "amplitudes": [1, 3], "max_n": 2**20},
 }
 # The experiment that bears each claim out.
 EVIDENCE = {
-    "smooth_divergence": "runge",
+    "smooth_divergence": "smooth",
     "divergence_speed": "runge",
     "variance_ratio": "runge",
     "variance_rate": "variances",

@@ -18,6 +18,7 @@ Outcome = Literal["consistent", "contradicted", "inconclusive", "not_applicable"
 
 FAMILY_WISE_ERROR = 0.01
 _IN_MEMORY = 2**26  # bytes; a larger group is read slice by slice
+_MESH_RATIO_WOBBLE = 3.0  # the factor by which a quasi-uniform design's may vary from size to size
 _CAUTION = 2.0  # systematic errors are estimates, not bounds, so a contradiction must survive their doubling
 
 
@@ -42,8 +43,18 @@ class Results:
             json.loads(data.attrs["facts"]),
         )
 
-    def quasi_uniform(self, d: int) -> bool:
-        return bool(self.facts["quasi_uniform"][str(d)])
+    def unevenness(self, d: int) -> str:
+        """The unmet hypothesis, if the design is not quasi-uniform. A user's word for that is checked."""
+        if not self.facts["quasi_uniform"][str(d)]:
+            return "the design is not quasi-uniform"
+        if isinstance(self.settings["design"], str) or "mesh_ratio" not in self.data:
+            return ""
+        ratios = self.data["mesh_ratio"].sel(d=d).dropna("n")
+        ratios = ratios[len(ratios) // 3 :]
+        growth, refinement = float(ratios[-1] / ratios[0]), float(ratios["n"][-1] / ratios["n"][0]) ** (1 / d)
+        if growth > max(_MESH_RATIO_WOBBLE, refinement**0.5):
+            return f"the mesh ratio grows to {float(ratios[-1]):.3g}, so the design is not quasi-uniform in the cube"
+        return ""
 
 
 @dataclass(frozen=True)
@@ -81,6 +92,9 @@ class Finding:
     remedy: str = "raise max_n"  # what would settle an interval that is too wide
     note: str = ""
     can_contradict: bool = True
+    must_miss_by: float = (
+        0.0  # to contradict. For a function it is δ: no finite n excludes a slightly rougher part.
+    )
     details: Mapping[str, Any] = field(default_factory=dict)  # further fields for verdicts.json
 
 
@@ -163,7 +177,10 @@ def decide(claim: Claim, experiment: str, finding: Finding, comparisons: int = 1
     if finding.doubt or measured is None or interval is None:
         return verdict("inconclusive", finding.doubt or f"nothing could be measured: {finding.remedy}")
     nearest, farthest = _reach(interval, finding)
-    if finding.can_contradict and _reach(measured.interval(rate, _CAUTION), finding)[0] > 0:
+    if (
+        finding.can_contradict
+        and _reach(measured.interval(rate, _CAUTION), finding)[0] > finding.must_miss_by
+    ):
         return verdict("contradicted", f"the whole interval lies {nearest:.3g} or more on the forbidden side")
     if nearest > 0:
         return verdict(

@@ -34,36 +34,52 @@ def _fixed_scale_overconfidence(results: Results) -> Iterator[Finding]:
         centre = results.settings["truth"].get("centre", "random")
         if centre != "random" and nu > case.nu0:
             on_design = bool((case.data["probe_score"][-1] == 0).any())
-            yield case.rate(
+            visited = case.rate(
                 case.data["probe_score"],
                 "=",
                 (nu - case.nu0) / case.d,
                 case=f"ν = {nu:g}",
                 unmet=case.uneven or ("the singularity is a point of the design" if on_design else ""),
-                can_contradict=False,  # the source says that it can happen, not that it must
+            )
+            # The deep levels are not told where the singularity is, but their largest score lies beside it.
+            # The source says that this can happen, not that it must.
+            yield case.function_rate(
+                visited, lambda data: data["deep_log_largest_score"], can_contradict=False
             )
 
 
-def _score_rate(case: Case, scores: xr.DataArray, logarithm: bool, /, **more: Any) -> Finding:
-    allowed = np.sqrt(np.log(case.data["n"])) if logarithm else 1.0
-    note = "of the score divided by √(log n)" if logarithm else ""
-    return case.rate(scores / allowed, "<=", 0.5, note=note, **more)
+def _score_rate(case: Case, scale_estimated: bool, member: bool, /, **more: Any) -> Finding:
+    """Outside the RKHS the score may have a further factor √(log n).
+
+    Inside, the largest score can lie at the boundary, which the deep levels leave out.
+    """
+    data, scale = case.data, case.results.settings["kernel"]["scale"]
+    scores = data["largest_score"] / (1.0 if member else np.sqrt(np.log(data["n"])))
+    if scale_estimated:
+        scores = scores * scale / np.sqrt(data["data_fit"] / data["n"])
+    note = "" if member else "of the score divided by √(log n)"
+    visited = case.rate(scores, "<=", 0.5, note=note, estimator="ml", can_contradict=False, **more)
+
+    def deep(data: xr.Dataset) -> xr.DataArray:
+        log_n = case.d * np.log(2.0 ** data["lattice_level"] - 1)
+        log_scale = (data["deep_log_data_fit"] - log_n) / 2 - math.log(scale) if scale_estimated else 0.0
+        return data["deep_log_largest_score"] - log_scale - np.log(log_n) / 2
+
+    return visited if member else case.function_rate(visited, deep)
 
 
 def _scale_score(results: Results) -> Iterator[Finding]:
     for case, nu in fixed_models(results):
         member = nu < case.nu0 or (nu == case.nu0 and _has_known_norm(results))
         if case.kind != "sample_path" and (member or case.kind == "self_similar"):
-            scale = np.sqrt(case.data["data_fit"] / case.data["n"]) / results.settings["kernel"]["scale"]
-            scores = case.data["largest_score"] / scale
-            yield _score_rate(case, scores, not member, case=f"ν = {nu:g}", estimator="ml", unmet=case.uneven)
+            yield _score_rate(case, True, member, case=f"ν = {nu:g}", unmet=case.uneven)
 
 
 def _smoothness_score(results: Results) -> Iterator[Finding]:
     for case in cases(results, "prediction", "d", "nu0", "model"):
         if case.labels["model"] == ESTIMATED and case.kind != "sample_path":
             unmet = case.uneven or ("" if case.kind == "self_similar" else "the truth is not self-similar")
-            yield _score_rate(case, case.data["largest_score"], True, estimator="ml", unmet=unmet)
+            yield _score_rate(case, False, False, unmet=unmet)
 
 
 def _path_coverage(results: Results) -> Iterator[Finding]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpstudy.claims.base import Finding, Measurement, Relation, Results
+from gpstudy.claims.envelopes import DECISIVE_LEVEL, FIRST_LEVEL, envelope_slopes, worst_member
 from gpstudy.claims.rates import FEWEST_SIZES, estimate_rate
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 _LEAST_STEP = 1.5  # between sizes; over a shorter one a slope is mostly noise
 _POINTS_PER_LENGTH = 32  # along an axis; with fewer, slopes can be steady and yet far from their limit
 _TRUTHS_LENGTH = 0.2
-_MANY_CENTRES = 10
+_STENCIL_ERROR = 0.02  # in the logarithm of a quantity on a deep level
+_CURVE_POINTS = 60  # of a deep curve, in a verdict
 
 
 @dataclass(frozen=True)
@@ -47,28 +49,18 @@ class Case:
     @property
     def uneven(self) -> str:
         """The unmet hypothesis, if the design is not quasi-uniform."""
-        return "" if self.results.quasi_uniform(self.d) else "the design is not quasi-uniform"
+        return self.results.unevenness(self.d)
 
     @property
-    def is_regular(self) -> bool:
-        """Whether quantities grow at the same rate from level to level.
+    def rate_resolution(self) -> float:
+        return 0.05 if self.d <= 2 else 0.15
 
-        A singularity close to a point of the design acts for several levels as if it were that point.
-        So it must lie alike on every level of the lattice, or be averaged over many places.
-        """
-        if self.kind not in ("self_similar", "singular"):
-            return self.kind != "sobolev"
-        centre = self.results.settings["truth"].get("centre", 0.5)
-        if centre == "random":
-            return self.data.sizes["replicate"] >= _MANY_CENTRES
-        return self.results.settings["design"] == "dyadic" and abs(12 * centre - round(12 * centre)) < 1e-9
-
-    def can_contradict(self, n: float) -> bool:
-        """Whether a rate read up to n points is steady enough to count against a claim."""
+    def resolves_lengthscale(self, n: float) -> bool:
+        """Whether n points are dense enough for a rate to count against a claim."""
         if self.results.measure not in ("variance", "trace", "scale", "prediction"):
             return True
         length = min(self.results.settings["kernel"]["lengthscale"], _TRUTHS_LENGTH)
-        return self.is_regular and n ** (1 / self.d) * length >= _POINTS_PER_LENGTH
+        return n ** (1 / self.d) * length >= _POINTS_PER_LENGTH
 
     def finding(
         self, relation: Relation, predicted: float, resolution: float, found: Measurement | None, **more: Any
@@ -111,12 +103,48 @@ class Case:
         return self.finding(
             relation,
             predicted,
-            resolution or (0.05 if self.d <= 2 else 0.15),
+            resolution or self.rate_resolution,
             estimator_of_rate(n, table) if len(n) >= FEWEST_SIZES else None,
             note="; ".join(filter(None, [more.pop("note", ""), note])),
-            can_contradict=more.pop("can_contradict", True) and self.can_contradict(n.max(initial=0)),
+            can_contradict=more.pop("can_contradict", True) and self.resolves_lengthscale(n.max(initial=0)),
             details={"sizes": n.astype(int), "curve": np.exp(np.log(table).mean(axis=1))},
             **more,
+        )
+
+    def function_rate(
+        self, visited: Finding, deep: Callable[[xr.Dataset], xr.DataArray], can_contradict: bool = True
+    ) -> Finding:
+        """A function's rate, read again from the deep levels. `deep` gives the quantity's logarithm on those.
+
+        Without deep levels the finding on the visited sizes stands, but cannot contradict: the smooth part of a
+        function can hide its rate up to any size that can be visited.
+        """
+        shallow = replace(visited, can_contradict=False, remedy="use the dyadic design with deep levels")
+        if "deep_status" not in self.data:
+            return shallow
+        status, logarithms = self.data["deep_status"], deep(self.data)
+        axis = next(str(dim) for dim in status.dims if dim != "replicate")
+        levels = self.data[axis].values
+        requested = (status != Status.not_requested).any(axis).values
+        table = logarithms.where(status == Status.ok).transpose(axis, "replicate").values[:, requested]
+        used, log_n = np.isfinite(table) & (levels >= FIRST_LEVEL)[:, None], self.d * np.log(2.0**levels - 1)
+        errors = np.full(len(levels), _STENCIL_ERROR)
+        members = [envelope_slopes(log_n[k], y[k], errors[k]) for y, k in zip(table.T, used.T, strict=True)]
+        if not members or not all(members):
+            return shallow
+        shown = np.flatnonzero(used.all(axis=1))
+        shown = shown[:: -math.ceil(max(len(shown), 1) / _CURVE_POINTS)][::-1]
+        curve = {
+            "log10_n": log_n[shown] / math.log(10),
+            "log10_curve": table[shown].mean(axis=1) / math.log(10),
+        }
+        return replace(
+            visited,
+            measurement=worst_member(list(filter(None, members)), visited.relation),
+            remedy="raise max_level, and declare any_precision for a truth of your own",
+            can_contradict=can_contradict and all(levels[own].max() >= DECISIVE_LEVEL for own in used.T),
+            must_miss_by=visited.resolution,
+            details={**visited.details, **curve},
         )
 
 

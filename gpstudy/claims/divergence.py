@@ -10,22 +10,24 @@ import numpy as np
 
 from gpstudy.claims.base import Claim, Finding, Measurement, Results
 from gpstudy.claims.curves import Case, cases
-from gpstudy.claims.rates import FEWEST_SIZES, estimate_rate
+from gpstudy.claims.limits import function_limit
+from gpstudy.claims.smoothness import resolution
+from gpstudy.claims.trajectories import longest_trajectories, trajectories
 from gpstudy.estimators.smoothness import LARGEST_NU
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
-CAP = 4.0  # the data fit must grow sublinearly at every ν of the scan up to this
+CAP = 4.0  # above which the lim inf of the estimates must lie
 _SPEED_RESOLUTION = 0.1
 
 
 def _smooth(results: Results) -> Iterator[Case]:
-    """The cases with σ fixed, at the amplitude nearest 1, with the likelihood's data fit."""
+    """The cases with σ fixed, at the amplitude nearest 1."""
     if results.measure == "smoothness" and results.facts["kind"] == "smooth":
         amplitude = min(results.data["amplitude"].values, key=lambda a: abs(math.log(a)))
         for case in cases(results, "smoothness", "d", "nu0", "estimator"):
             if case.labels["estimator"] in ("ml", "cv"):
-                yield replace(case, data=case.data.sel(amplitude=amplitude, family="ml"))
+                yield replace(case, data=case.data.sel(amplitude=amplitude))
 
 
 def _unmet(case: Case) -> str:
@@ -42,41 +44,26 @@ def _trajectory(case: Case) -> dict[str, Floats]:
     return {"sizes": case.data["n"].values, "curve": case.data["nu"].min("replicate").values}
 
 
-def _rises(case: Case) -> bool:
-    """Whether the estimates are at the top of the search, or their tail infimum has risen over two sizes.
-
-    They need not rise at every size: CV estimates climb in steps.
-    """
-    last = case.data.isel(n=slice(-4, None))
-    trusted = (last["status"] <= Status.at_upper_bound).all() and last.sizes["n"] == 4
-    least = last["nu"].min("replicate").values
-    return bool(_at_top(case)[-1] or (trusted and least[-2:].min() > least.min()))
-
-
 def _smooth_divergence(results: Results) -> Iterator[Finding]:
+    """No search reaches ∞, so the estimates must end above a cap. One that the search cuts off counts as that high."""
     for case in _smooth(results):
-        n, nodes = case.data["n"].values, case.data["nu_node"].values
-        rates = {}
-        for nu in nodes[nodes <= CAP]:
-            fit = case.data["data_fit"].sel(nu_node=nu).transpose("n", ...).values[-5:]
-            if len(fit) >= FEWEST_SIZES and (fit > 0).all():
-                rates[nu] = estimate_rate(n[-5:], fit)
-        steepest = max(rates, key=lambda nu: rates[nu].estimate + rates[nu].above, default=None)
-        found, doubt = rates.get(steepest), ""
-        if found and found.estimate < 1:
-            if len(rates) < (nodes <= CAP).sum() or nodes[-1] < CAP:
-                doubt = f"the search stopped short of ν = {CAP:g}: widen bounds, or add a smaller amplitude"
-            elif not _rises(case):
-                doubt = "the estimates are not yet rising: raise max_n, or add amplitude 1"
+        labels = case.labels["estimator"], case.labels["nu0"], case.d
+        t, top = longest_trajectories(results, *labels), results.settings["bounds"][1]
+        cut_off = np.where(t.status == Status.precision_limited, Status.at_upper_bound, t.status)
+        reading = function_limit(replace(t, status=cut_off), trajectories(results, *labels), ">=")
+        at_top = (cut_off[t.tail :, t.unit] == Status.at_upper_bound).all()
         yield case.finding(
-            "<=",
-            1.0,
-            0.05,
-            found,
+            ">=",
+            CAP,
+            resolution(case.d),
+            reading.measurement,
             unmet=_unmet(case),
-            doubt=doubt,
-            note=f"over ν ≤ {max(rates, default=CAP):.3g}" + ", and the estimates rise" * _rises(case),
-            details=_trajectory(case),
+            doubt=f"the search ends below ν = {CAP:g}: widen bounds" if top <= CAP else reading.doubt,
+            remedy=reading.remedy,
+            note="the estimates stay at the top of the search" if at_top else "",
+            can_contradict=reading.can_contradict,
+            must_miss_by=resolution(case.d),
+            details=reading.details | _trajectory(case),
         )
 
 
@@ -112,8 +99,8 @@ CLAIMS = [
         "smooth_divergence",
         "Corollary 3.14; slides, Theorem 3c",
         r"For an infinitely smooth function the ML and CV estimates of $\nu$ tend to $\infty$: "
-        r"they rise, and the data fit grows sublinearly at every $\nu$.",
-        "the largest exponent of $n$ in the data fit",
+        rf"they end above any cap, here {CAP:g}.",
+        r"the lim inf of $\hat\nu$",
         _smooth_divergence,
     ),
     Claim(

@@ -20,13 +20,11 @@ def fixed_models(results: Results) -> Iterator[tuple[Case, float]]:
 def _error_rate(results: Results) -> Iterator[Finding]:
     for case, nu in fixed_models(results):
         if case.kind != "sample_path" and nu > case.nu0:
-            yield case.rate(
-                case.data["largest_error"],
-                "<=",
-                -case.nu0 / case.d,
-                case=f"ν = {nu:g}",
-                unmet=case.uneven,
+            predicted = -case.nu0 / case.d
+            visited = case.rate(
+                case.data["largest_error"], "<=", predicted, case=f"ν = {nu:g}", unmet=case.uneven
             )
+            yield case.function_rate(visited, lambda data: data["deep_log_largest_error"])
 
 
 def _superconvergence(results: Results) -> Iterator[Finding]:
@@ -42,6 +40,7 @@ def _superconvergence(results: Results) -> Iterator[Finding]:
                     case=f"ν = {nu:g}, {region}",
                     unmet=case.uneven,
                     remedy="raise max_n, with engine: exact",
+                    can_contradict=case.kind == "smooth",
                 )
 
 

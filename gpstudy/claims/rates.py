@@ -1,4 +1,4 @@
-"""The one estimator behind every rate: the limit of the slopes between successive sizes."""
+"""Rates on the sizes that are visited: the limit of the slopes between successive sizes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ FEWEST_SIZES = 4
 _FLOOR = 0.005  # of a half-width, for the engines' own error
 _SLOWEST = 0.9  # the largest ratio of successive changes that is extrapolated
 _AHEAD = 1.25  # under a factor log n, the geometric continuation finds a little less than half of the rest
-_RESOLVED = 1e-3  # an increment below this share of its sum may be the engines' error
 
 
 def limit(terms: Floats) -> Measurement:
@@ -72,13 +71,11 @@ def increment_rate(n: Floats, sums: Floats) -> Measurement | None:
     )
 
 
-def sum_rate(n: Floats, sums: Floats) -> Measurement:
-    """The rate of a running sum, read from its increments, since its constant part hides growth for long."""
-    found = increment_rate(n, sums)
-    if found is None or (np.diff(sums, axis=0) < _RESOLVED * sums[1:])[-5:].any():
-        return estimate_rate(n, sums)
-    estimate = max(found.estimate, 0.0)
-    low, high = (max(end, 0.0) for end in (found.estimate - found.below, found.estimate + found.above))
-    return replace(
-        found, estimate=estimate, below=max(estimate - low, _FLOOR), above=max(high - estimate, _FLOOR)
-    )
+def rate_of_sum(rate_of_increments: Measurement) -> Measurement:
+    """A running sum grows as its increments do, and is bounded if they decay.
+
+    Read from the sum itself, the rate would be hidden for long by the constant part.
+    """
+    found = rate_of_increments
+    low, estimate, high = (max(found.estimate + step, 0.0) for step in (-found.below, 0, found.above))
+    return replace(found, estimate=estimate, below=estimate - low, above=high - estimate)

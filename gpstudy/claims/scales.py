@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from gpstudy.claims.base import Claim, Finding, Measurement, Relation, Results
 from gpstudy.claims.curves import Case, cases
-from gpstudy.claims.rates import sum_rate
+from gpstudy.claims.rates import increment_rate, rate_of_sum
 from gpstudy.numerics.arithmetic import Floats
 
 
@@ -18,40 +22,45 @@ def _deterministic(results: Results) -> Iterator[tuple[Case, float, Relation]]:
             yield case, nu, "=" if case.kind == "self_similar" or nu < case.nu0 else "<="
 
 
+def _growth_of_data_fit(case: Case, nu: float, relation: Relation) -> Finding:
+    """The data fit is a running sum, so its rate is read from what each size adds."""
+    predicted = 2 * max(nu - case.nu0, 0) / case.d
+    visited = case.rate(case.data["data_fit"], relation, predicted, increment_rate, case=f"ν = {nu:g}")
+    added = case.function_rate(visited, lambda data: data["deep_log_added_fit"])
+    return replace(added, measurement=added.measurement and rate_of_sum(added.measurement), unmet=case.uneven)
+
+
+def _with_deep_curve(finding: Finding, case: Case, of: Callable[[Floats, Floats], Floats]) -> Finding:
+    """Draw a function of log₁₀ n and the logarithm of the whole data fit, in place of what each level adds."""
+    if "log10_n" not in finding.details:
+        return finding
+    log10_n = finding.details["log10_n"]
+    levels = np.rint(np.log2(10 ** (log10_n / case.d) + 1)).astype(int)
+    log10_fit = case.data["deep_log_data_fit"].sel(level=levels).mean("replicate").values / math.log(10)
+    return replace(finding, details={**finding.details, "log10_curve": of(log10_n, log10_fit)})
+
+
 def _data_fit_rate(results: Results) -> Iterator[Finding]:
     for case, nu, relation in _deterministic(results):
         if nu > case.nu0:
-            yield case.rate(
-                case.data["data_fit"],
-                relation,
-                2 * (nu - case.nu0) / case.d,
-                sum_rate,
-                case=f"ν = {nu:g}",
-                unmet=case.uneven,
-            )
-
-
-def _rate_of_scale(n: Floats, scale: Floats) -> Measurement:
-    """n σ² is the data fit, a running sum."""
-    fit = sum_rate(n, n[:, None] * scale**2)
-    return Measurement(
-        (fit.estimate - 1) / 2, fit.below / 2, fit.above / 2, fit.standard_error / 2, fit.freedom
-    )
+            yield _with_deep_curve(_growth_of_data_fit(case, nu, relation), case, lambda n, fit: fit)
 
 
 def _scale_rate(results: Results) -> Iterator[Finding]:
+    """σ² is the data fit over n."""
     for case, nu, relation in _deterministic(results):
-        yield case.rate(
-            case.data["scale"],
-            relation,
-            max(nu - case.nu0, 0) / case.d - 0.5,
-            _rate_of_scale,
-            case=f"ν = {nu:g}",
-            unmet=case.uneven,
-            # Inside the RKHS the data fit is bounded, but it may level off only beyond any given n.
-            can_contradict=case.kind != "smooth",
-            note="up to a logarithmic factor" if nu == case.nu0 else "",
+        growth = _growth_of_data_fit(case, nu, relation)
+        if fit := growth.measurement:
+            halves = (fit.estimate - 1) / 2, fit.below / 2, fit.above / 2, fit.standard_error / 2
+            growth = replace(growth, measurement=Measurement(*halves, fit.freedom))
+        scales = {"curve": np.sqrt(growth.details["curve"] / growth.details["sizes"])}
+        finding = replace(
+            growth,
+            predicted=(growth.predicted - 1) / 2,
+            note="; ".join(filter(None, ["up to a logarithmic factor" * (nu == case.nu0), growth.note])),
+            details={**growth.details, **scales},
         )
+        yield _with_deep_curve(finding, case, lambda n, fit: (fit - n) / 2)
 
 
 CLAIMS = [

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 
 from gpstudy.claims.base import Claim, Finding, Measurement, Results
 from gpstudy.claims.curves import cases
-from gpstudy.claims.rates import slope
+from gpstudy.claims.envelopes import FIRST_LEVEL, envelope_slopes, worst_member
 from gpstudy.numerics.arithmetic import Floats
 
 _EXACT = 1e-9
+_DOUBT_IN_LEVEL = 1.0
 
 
-def _limit_of_alpha(n: Floats, alpha: Floats) -> Measurement:
-    """α converges like 1/log n, so its limit is the exponent of n in n^α."""
-    return slope(np.log(n), alpha * np.log(n)[:, None])
+def _limit_of_alpha(n: Floats, alpha: Floats) -> Measurement | None:
+    """α closes in like 1/t, where t = log₂(n!)/n takes the place of the level. Replicates are averaged."""
+    used = n >= 2**FIRST_LEVEL
+    t, table = scipy.special.gammaln(n[used] + 1) / n[used] / math.log(2), alpha[used]
+    found = envelope_slopes(t, t * table.mean(axis=1), np.zeros(len(t)), _DOUBT_IN_LEVEL)
+    return worst_member([found], "=") if found else None
 
 
 def _at_every_size(n: Floats, alpha: Floats) -> Measurement:
@@ -35,6 +41,7 @@ def _sequence_model(results: Results) -> Iterator[Finding]:
             _at_every_size if exact else _limit_of_alpha,
             _EXACT if exact else None,
             case=("normal, " if random else "") + f"amplitude {amplitude:g}",
+            must_miss_by=0.0 if exact else case.rate_resolution,
             note="at every n" if exact else "",
             remedy="raise max_n" + (" or replicates" if random else ""),
         )

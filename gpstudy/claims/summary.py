@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpstudy.claims.base import Results
-from gpstudy.claims.trajectories import Trajectories, each_trajectories
+from gpstudy.claims.limits import read_limit
+from gpstudy.claims.trajectories import Trajectories, each_case, longest_trajectories, trajectories
 from gpstudy.numerics.arithmetic import Floats
 
 if TYPE_CHECKING:
@@ -16,9 +17,15 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def theoretical_limit(results: Results, nu0: float, d: int) -> float:
-    """What the theory suggests for ν̂, against which bias is taken."""
-    return {"sample_path": nu0, "smooth": np.nan}.get(results.facts["kind"], nu0 + d / 2)
+def limit_of(results: Results, estimator: str, nu0: float, d: int) -> float:
+    """What bias is taken against: the theory's limit, or for an estimator that has no theorem, its measured one."""
+    kind = results.facts["kind"]
+    if kind in ("sample_path", "smooth"):
+        return nu0 if kind == "sample_path" else np.nan
+    if results.facts["theorems"][estimator]:
+        return nu0 + d / 2
+    measured = read_limit(results, estimator, nu0, d, "=").measurement
+    return measured.estimate if measured else np.nan
 
 
 def accuracy(t: Trajectories, target: float) -> dict[str, Floats]:
@@ -71,21 +78,29 @@ def _envelopes(t: Trajectories) -> dict[str, Floats]:
     }
 
 
+def _flat(t: Trajectories, columns: dict[str, Floats]) -> dict[str, np.ndarray]:
+    n, amplitude = np.meshgrid(t.n, t.amplitudes, indexing="ij")
+    return {key: values.ravel() for key, values in ({"n": n, "amplitude": amplitude} | columns).items()}
+
+
 def summarise(cube: Mapping[str, xr.Dataset]) -> dict[str, pd.DataFrame]:
-    """The tables "accuracy" and "envelopes", with a row for each experiment, estimator, ν₀, d, n and amplitude."""
+    """The tables "accuracy" and "envelopes", with a row for each experiment, estimator, ν₀, d, n and amplitude.
+
+    "deep_envelopes" has the same on the deep levels, with the mean.
+    """
     import pandas as pd
 
     tables: dict[str, list[pd.DataFrame]] = {}
     for name in sorted(cube):
         results = Results.of(name, cube[name])
-        for estimator, nu0, t in each_trajectories(results):
-            n, amplitude = np.meshgrid(t.n, t.amplitudes, indexing="ij")
-            limit = theoretical_limit(results, nu0, t.d)
-            keys = {"experiment": name, "estimator": estimator, "nu0": nu0, "d": t.d, "limit": limit}
-            for title, columns in {"accuracy": accuracy(t, limit), "envelopes": _envelopes(t)}.items():
-                flat = {
-                    key: values.ravel()
-                    for key, values in ({"n": n, "amplitude": amplitude} | columns).items()
-                }
-                tables.setdefault(title, []).append(pd.DataFrame(keys | flat))
+        for case in each_case(results):
+            t, longest = trajectories(results, *case), longest_trajectories(results, *case)
+            limit = limit_of(results, *case)
+            keys = {"experiment": name, "estimator": case[0], "nu0": case[1], "d": t.d, "limit": limit}
+            found = {"accuracy": _flat(t, accuracy(t, limit)), "envelopes": _flat(t, _envelopes(t))}
+            if longest.deep:
+                mean = {"mean": accuracy(longest, limit)["mean"]}
+                found["deep_envelopes"] = _flat(longest, mean | _envelopes(longest))
+            for title, columns in found.items():
+                tables.setdefault(title, []).append(pd.DataFrame(keys | columns))
     return {title: pd.concat(parts, ignore_index=True) for title, parts in tables.items()}

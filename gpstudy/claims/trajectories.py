@@ -3,46 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gpstudy.claims.base import Results
-from gpstudy.numerics.arithmetic import Floats, Ints
+from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 @dataclass(frozen=True)
 class Trajectories:
     """Carries no ν₀, so that what is measured from it cannot have seen the prediction."""
 
-    data: xr.Dataset
     d: int
-    family: str  # whose terms the estimator uses
-    period: int  # after how many sizes the points around a singularity may repeat their pattern; 0 for never
-    aligned: bool = False  # whether that pattern is known to repeat
+    lengthscale: float
+    n: np.ndarray  # floats on deep levels
+    amplitudes: Floats
+    nu: Floats  # (n, amplitude, replicate). Where the status is a limit this is a censored value.
+    status: np.ndarray
+    error: Floats
+    deep: bool = False
 
-    @cached_property
-    def n(self) -> Ints:
-        return self.data["n"].values
+    @property
+    def levels(self) -> Floats:
+        """On the dyadic design n = (2^level − 1)^d. On others, the level of a lattice with as many points."""
+        return np.round(np.log2(self.n ** (1 / self.d) + 1), 9)
 
-    @cached_property
-    def amplitudes(self) -> Floats:
-        return self.data["amplitude"].values
-
-    @cached_property
-    def nu(self) -> Floats:
-        """(n, amplitude, replicate). Where the status is a limit this is a censored value."""
-        return self.data["nu"].values
-
-    @cached_property
+    @property
     def ok(self) -> np.ndarray:
-        return self.data["status"].values == Status.ok
+        return self.status == Status.ok
 
     @property
     def unit(self) -> int:
@@ -54,36 +44,65 @@ class Trajectories:
         """The place of the first size in the tail: the last third of the sizes, and at least two."""
         return max(0, len(self.n) - max(2, len(self.n) // 3))
 
+    def first(self, sizes: int | None = None, replicates: int | None = None) -> Trajectories:
+        part = slice(sizes), slice(None), slice(replicates)
+        return replace(
+            self, n=self.n[:sizes], nu=self.nu[part], status=self.status[part], error=self.error[part]
+        )
+
     def envelopes(self) -> tuple[Floats, Floats]:
         """inf and sup of ν̂_m over m ≥ n, for each trajectory. Censored values count at their limit."""
         return np.fmin.accumulate(self.nu[::-1])[::-1], np.fmax.accumulate(self.nu[::-1])[::-1]
 
-    def tail_summary(self, amplitude: int) -> dict[str, float]:
+    def tail_summary(self) -> dict[str, float]:
         """The empirical lim inf and lim sup over all replicates, as fields of a verdict."""
-        least, most = (envelope[self.tail, amplitude] for envelope in self.envelopes())
+        least, most = (envelope[self.tail, self.unit] for envelope in self.envelopes())
         return {
             "lim_inf": np.fmin.reduce(least),
             "lim_sup": np.fmax.reduce(most),
             "tail_from_n": self.n[self.tail],
             "n": self.n[-1],
-            "amplitude": self.amplitudes[amplitude],
+            "amplitude": self.amplitudes[self.unit],
             "replicates": self.nu.shape[2],
-            "censored": (~self.ok[self.tail :, amplitude]).sum(),
+            "censored": (~self.ok[self.tail :, self.unit]).sum(),
         }
 
 
+def _from_cube(results: Results, estimator: str, nu0: float, d: int, prefix: str, axis: str) -> Trajectories:
+    """At the sizes and replicates that were requested in this d."""
+    data = results.data[[prefix + name for name in ("nu", "status", "error")]].sel(
+        estimator=estimator, nu0=nu0, d=d
+    )
+    nu, status, error = (v.transpose(axis, "amplitude", "replicate").values for v in data.data_vars.values())
+    requested = status != Status.not_requested
+    sizes, replicates = requested.any(axis=(1, 2)), requested.any(axis=(0, 1))
+    labels = data[axis].values[sizes]
+    n = (2.0**labels - 1) ** d if prefix else labels
+    nu, status, error = (array[sizes][:, :, replicates] for array in (nu, status, error))
+    lengthscale, amplitudes = results.settings["kernel"]["lengthscale"], data["amplitude"].values
+    return Trajectories(d, lengthscale, n, amplitudes, nu, status, error, deep=bool(prefix))
+
+
 def trajectories(results: Results, estimator: str, nu0: float, d: int) -> Trajectories:
-    data = results.data.sel(estimator=estimator, nu0=nu0, d=d)
-    family = results.facts["terms"][estimator]
-    data = data.isel(n=np.flatnonzero(data["neighbours"].values >= 0)).sel(family=family)
-    period = results.facts["period"][str(d)]
-    return Trajectories(data, d, family, period, period > 0 and "python" not in results.settings["truth"])
+    """On the sizes up to `max_n`."""
+    return _from_cube(results, estimator, nu0, d, "", "n")
 
 
-def each_trajectories(results: Results) -> Iterator[tuple[str, float, Trajectories]]:
-    """With their estimator and ν₀. Nothing, for an experiment of another measure."""
+def longest_trajectories(results: Results, estimator: str, nu0: float, d: int) -> Trajectories:
+    """The deep levels, as far as the rounding of the truth lets them go, or else the sizes up to `max_n`."""
+    visited = trajectories(results, estimator, nu0, d)
+    if "deep_nu" not in results.data:
+        return visited
+    deep = _from_cube(results, estimator, nu0, d, "deep_", "level")
+    supported = (deep.status[:, deep.unit] != Status.data_limited).any(axis=1)
+    deep = deep.first(sizes=int(np.flatnonzero(supported).max(initial=-1)) + 1)
+    return deep if len(deep.n) and deep.n[-1] > visited.n[-1] else visited
+
+
+def each_case(results: Results) -> Iterator[tuple[str, float, int]]:
+    """The estimator, ν₀ and d of each set of trajectories. Nothing, for an experiment of another measure."""
     if results.measure == "smoothness":
         for d in results.data["d"].values.tolist():
             for nu0 in results.data["nu0"].values.tolist():
                 for estimator in results.data["estimator"].values.tolist():
-                    yield estimator, nu0, trajectories(results, estimator, nu0, d)
+                    yield estimator, nu0, d

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from gpstudy.estimators.objectives import Estimator, Family
+from gpstudy.estimators.objectives import ESTIMATORS, Estimator, Family
 from gpstudy.model.plugins import Plugin
 
 
@@ -18,3 +18,13 @@ class UserEstimator(Plugin):
 
     def estimator(self) -> Estimator:
         return Estimator(self.terms, self.load())
+
+
+def estimator_of(entry: str | UserEstimator) -> Estimator:
+    """From an entry of the config's `estimators`."""
+    return ESTIMATORS[entry] if isinstance(entry, str) else entry.estimator()
+
+
+def family_of(entry: str | UserEstimator) -> Family:
+    """Whose terms it takes. No user's code is run to find out."""
+    return ESTIMATORS[entry].family if isinstance(entry, str) else entry.terms

@@ -21,6 +21,7 @@ _WINDOW = 8  # nodes in an interpolant
 _FEWEST = 5  # nodes, before an error estimate is believed
 _SPACINGS = [STRIDE >> (k // 2) for k in range(2, 16)]  # of the grid in each round
 _ZOOM = np.linspace(0, 1, 17)[:, None]
+_STEEP_FROM = 1e12  # points, beyond which the data fit grows so fast with ν that one more grid is needed
 _AROUND = np.array([-1.0, 0.0, 1.0])[:, None]
 _GAINS = np.array([2.0, 30.0])[:, None]  # by which the error is taken to lie below the last two moves
 _BATCH = 2048  # problems, whose arrays then stay in the processor's cache
@@ -55,6 +56,23 @@ def _bracket(problems: Problems, own: Ints, basin: Floats) -> Floats:
     return np.stack([below, above])
 
 
+def _zoom(problems: Problems, curves: Interpolants, bracket: Floats) -> tuple[Floats, Floats]:
+    """The least point on ever finer grids, and the last spacing, over which a parabola fits the objective."""
+    columns, steep = np.arange(len(problems)), problems.n > _STEEP_FROM
+
+    def least_on_grid(limits: Floats) -> Floats:
+        points = limits[0] + (limits[1] - limits[0]) * _ZOOM
+        least = problems.objective(points, curves(points)).argmin(axis=0)
+        return np.stack([points[least, columns], points[1] - points[0]])
+
+    def closer(at: Floats, h: Floats) -> Floats:
+        return least_on_grid(np.clip([at - h, at + h], *bracket))
+
+    found = closer(*least_on_grid(bracket))
+    at, h = np.where(steep, closer(*found), found) if steep.any() else found
+    return at, h
+
+
 def _minimise(problems: Problems, own: Ints, near: Floats, basin: Floats) -> tuple[Floats, Floats, Floats]:
     """The minimiser from the nodes closest to `near`, how far it moves without the farthest, and its terms."""
     columns, bracket = np.arange(len(problems)), _bracket(problems, own, basin)
@@ -65,13 +83,8 @@ def _minimise(problems: Problems, own: Ints, near: Floats, basin: Floats) -> tup
         np.where(window != NO_NODE, window, np.nan), problems.terms(window).swapaxes(0, 1)
     )
 
-    # Two grids close in on the minimum, until a parabola fits the objective there.
-    limits = bracket
-    for _ in range(2):
-        points = limits[0] + (limits[1] - limits[0]) * _ZOOM
-        h = points[1] - points[0]
-        at = points[problems.objective(points, curves(points)).argmin(axis=0), columns]
-        limits = np.clip([at - h, at + h], *bracket)
+    at, h = _zoom(problems, curves, bracket)
+    limits = np.clip([at - h, at + h], *bracket)
     at = vertex(problems, curves, at, h, limits)
     at = vertex(problems, curves, at, h / 16, limits)
     moved = abs(vertex(problems, curves.first(count - 1), at, h / 16, bracket) - at)

@@ -21,6 +21,7 @@ from gpstudy.estimators.smoothness import DEFAULT_BOUNDS
 from gpstudy.measures.base import (
     Arrays,
     Cost,
+    Experiment,
     Positive,
     Task,
     Variable,
@@ -29,7 +30,9 @@ from gpstudy.measures.base import (
     status_variable,
 )
 from gpstudy.measures.costs import conditioning_cost, kernel_cost, search_cost
-from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
+from gpstudy.measures.deep import DeepPrediction
+from gpstudy.measures.depth import WithDeepLevels
+from gpstudy.measures.sampled import GEOMETRY, by_nu0
 from gpstudy.model.geometry import corners
 from gpstudy.model.matern import Matern
 from gpstudy.model.smooth_truths import Translates
@@ -48,7 +51,7 @@ def _models(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(value for _, value in in_order(tuple((value == ESTIMATED, value) for value in values)))
 
 
-class Prediction(Sampled):
+class Prediction(WithDeepLevels):
     """Predict, from the first n points, the next n.
 
     Unless the truth is a sample path, also predict the corners of the cube and a probe, which is the truth's
@@ -78,6 +81,14 @@ class Prediction(Sampled):
     nu: Annotated[tuple[Positive | Literal["ml"], ...], BeforeValidator(as_list), AfterValidator(_models)] = (
         Field(description="ν, the smoothness of the model, or ml to estimate it at each n within (0.2, 6).")
     )
+
+    def obstacle_to_depth(self, d: int) -> str:
+        if self.truth.kind == "smooth":
+            return "deep levels see only the errors that singularities cause, and this truth has none"
+        return super().obstacle_to_depth(d)
+
+    def parts(self) -> list[Experiment]:
+        return [self, DeepPrediction(**shared, nu=self.nu)] if (shared := self.deep_settings()) else [self]
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         return super().coordinates(d) | {"model": [str(nu) for nu in self.nu], "level": LEVELS}

@@ -29,19 +29,19 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def _shape_of(value: Any) -> str:
+def shape_of(value: Any) -> str:
     return "mapping" if isinstance(value, dict | UserDesign) else "single"
 
 
 Size = Annotated[int, Field(ge=2, le=MOST_POINTS)]
 Sizes = Annotated[
     Annotated[Size, Tag("single")] | Annotated[dict[Dimension, Size], Tag("mapping")],
-    Discriminator(_shape_of),
+    Discriminator(shape_of),
 ]
 AnyDesign = Annotated[
     Annotated[Literal["dyadic", "greedy", "kronecker", "halton", "sobol", "random"], Tag("single")]
     | Annotated[UserDesign, Tag("mapping")],
-    Discriminator(_shape_of),
+    Discriminator(shape_of),
 ]
 
 GEOMETRY = {

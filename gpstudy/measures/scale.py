@@ -13,6 +13,7 @@ from gpstudy.estimators.scale import scales
 from gpstudy.measures.base import (
     Arrays,
     Cost,
+    Experiment,
     Families,
     Positives,
     Task,
@@ -20,13 +21,15 @@ from gpstudy.measures.base import (
     status_variable,
 )
 from gpstudy.measures.costs import kernel_cost
-from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
+from gpstudy.measures.deep import DeepScale
+from gpstudy.measures.depth import WithDeepLevels
+from gpstudy.measures.sampled import GEOMETRY, by_nu0
 from gpstudy.model.matern import Matern
 
 _CELL = ("estimator", "nu0", "d", "n", "nu", "replicate")
 
 
-class Scale(Sampled):
+class Scale(WithDeepLevels):
     """Estimate σ with ν and λ fixed."""
 
     variables: ClassVar[dict[str, Variable]] = {
@@ -42,6 +45,10 @@ class Scale(Sampled):
     measure: Literal["scale"] = "scale"
     nu: Positives = Field(description="ν, the smoothness of the model.")
     estimators: Families = Field(default=("ml",), description="ml, cv or both.")
+
+    def parts(self) -> list[Experiment]:
+        own: dict[str, Any] = {"estimators": self.estimators, "nu": self.nu}
+        return [self, DeepScale(**shared, **own)] if (shared := self.deep_settings()) else [self]
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         return super().coordinates(d) | {"estimator": self.estimators, "nu": self.nu}

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
-from gpstudy.estimators.extensions import UserEstimator
+from gpstudy.estimators.extensions import UserEstimator, estimator_of, family_of
 from gpstudy.estimators.inputs import interval
 from gpstudy.estimators.nodes import Nodes
-from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Estimator, evaluate
+from gpstudy.estimators.objectives import FAMILIES, Estimator, evaluate
 from gpstudy.estimators.search import evaluator_for, markov_smoothnesses, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
 from gpstudy.estimators.table import Evaluator
 from gpstudy.measures.base import (
     Arrays,
     Cost,
+    Experiment,
     Positives,
     Task,
     Variable,
@@ -27,7 +28,9 @@ from gpstudy.measures.base import (
     status_variable,
 )
 from gpstudy.measures.costs import search_cost
-from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
+from gpstudy.measures.deep import DeepSmoothness
+from gpstudy.measures.depth import WithDeepLevels
+from gpstudy.measures.sampled import GEOMETRY, by_nu0
 from gpstudy.model.extensions import LoadedKernel, UserKernel
 from gpstudy.model.kernels import Kernel
 from gpstudy.model.matern import Matern
@@ -37,11 +40,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 AMPLITUDES = tuple(4.0**k for k in range(-6, 9))
+_HIGHEST_DEEP_START = 4.5
 _CELL = ("estimator", "nu0", "d", "n", "amplitude", "replicate")
-
-
-def _family(estimator: str | UserEstimator) -> str:
-    return ESTIMATORS[estimator].family if isinstance(estimator, str) else estimator.terms
 
 
 def _by_label(estimators: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -61,7 +61,7 @@ def _checked_bounds(bounds: tuple[float, float]) -> tuple[float, float]:
     return interval(bounds, LARGEST_NU)
 
 
-class Smoothness(Sampled):
+class Smoothness(WithDeepLevels):
     """Estimate ν with σ and λ fixed, or with σ profiled."""
 
     variables: ClassVar[dict[str, Variable]] = {
@@ -110,14 +110,29 @@ class Smoothness(Sampled):
 
     @property
     def _cross_validates(self) -> bool:
-        return "cv" in map(_family, self.estimators)
+        return "cv" in map(family_of, self.estimators)
+
+    def obstacle_to_depth(self, d: int) -> str:
+        if self.family:
+            return "deep levels need the Matérn kernel"
+        if self.bounds[0] >= _HIGHEST_DEEP_START:
+            return f"deep levels need a search that starts below ν = {_HIGHEST_DEEP_START:g}"
+        return super().obstacle_to_depth(d)
+
+    def parts(self) -> list[Experiment]:
+        own: dict[str, Any] = {
+            "estimators": self.estimators,
+            "amplitudes": self.ladder,
+            "bounds": self.bounds,
+        }
+        return [self, DeepSmoothness(**shared, **own)] if (shared := self.deep_settings()) else [self]
 
     def kernel_at(self, nu: float) -> Kernel:
         lengthscale = self.kernel.lengthscale
         return LoadedKernel(self.family, nu, lengthscale) if self.family else Matern(nu, lengthscale)
 
     def objectives(self) -> list[Estimator]:
-        return [ESTIMATORS[e] if isinstance(e, str) else e.estimator() for e in self.estimators]
+        return [estimator_of(entry) for entry in self.estimators]
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         nodes = Nodes(*self.bounds)
@@ -131,7 +146,7 @@ class Smoothness(Sampled):
     def trimmed(self, d: int, arrays: Arrays) -> Arrays:
         """The likelihood's terms reach as far as any estimate searched, and CV's as far as its own estimates did."""
         searched = arrays["searched_to"].max(axis=3)  # (estimator, nu0, n, replicate)
-        cross_validating = [_family(estimator) == "cv" for estimator in self.estimators]
+        cross_validating = [family_of(estimator) == "cv" for estimator in self.estimators]
         reach = np.stack([searched.max(axis=0), searched[cross_validating].max(axis=0, initial=0)])
         nodes = np.array(self.coordinates(d)["nu_node"], searched.dtype)
         within = nodes[:, None] <= reach[..., None, :]
@@ -145,11 +160,8 @@ class Smoothness(Sampled):
         """`theorems` maps each estimator to the one whose theorems it should obey, if any."""
         theorems = {label_of(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
         return super().facts() | {
-            "period": {
-                str(d): self.truth.period(len(self.sizes(d)) + 1) if self.grid(d) else 0 for d in self.d
-            },
             "true_model": isinstance(self.truth, SamplePath) and self.family is None,
-            "terms": {label: _family(e) for label, e in zip(theorems, self.estimators, strict=True)},
+            "terms": {label: family_of(e) for label, e in zip(theorems, self.estimators, strict=True)},
             "sobolev_kernel": self.family is None or self.family.sobolev,
             "theorems": {label: like if like in FAMILIES else None for label, like in theorems.items()},
         }

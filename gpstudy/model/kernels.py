@@ -62,7 +62,7 @@ class Radial(Kernel):
 
     def matrix(self, x: Floats, y: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         with arithmetic.working():
-            if not isinstance(arithmetic, Arb):
+            if not isinstance(arithmetic, Arb) or x.dtype == object:
                 return self.correlation(squared_distances(x, y, arithmetic), arithmetic)
             # Arb is slow enough that each distinct difference is worth evaluating only once.
             steps = abs(DOUBLE_DOUBLE.array(x[:, None, :]) - y[None, :, :]).reshape(-1, x.shape[1])

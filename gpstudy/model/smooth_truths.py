@@ -9,15 +9,17 @@ import numpy as np
 from pydantic import Field
 
 from gpstudy.model.data import Function
+from gpstudy.model.exact_points import continued_at_random, like
 from gpstudy.model.kernels import Cauchy, Gaussian, Radial
 from gpstudy.model.matern import Matern
 from gpstudy.model.truths import Kind, Truth, cut_off
 from gpstudy.numerics.arithmetic import Floats
 
 
-def _translates(kernel: Radial, centres: Floats, weights: Floats) -> Function:
+def _translates(kernel: Radial, centres: np.ndarray, weights: Floats) -> Function:
+    """The centres are fractions."""
     return lambda x, arithmetic: arithmetic.product(
-        kernel.matrix(x, centres, arithmetic), arithmetic.array(weights[:, None])
+        kernel.matrix(x, like(x, centres), arithmetic), arithmetic.array(weights[:, None])
     )[:, 0]
 
 
@@ -49,7 +51,7 @@ class Runge(Smooth):
         return _reach_of_translates("cauchy", 0.5)
 
     def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
-        return _translates(Cauchy(0.5), np.zeros((1, d)), np.array([4.0]))
+        return _translates(Cauchy(0.5), np.zeros((1, d), int), np.array([4.0]))
 
 
 class Bell(Smooth):
@@ -64,7 +66,7 @@ class Bell(Smooth):
 
     def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
         height = 1 / (self.width * math.sqrt(2 * math.pi))
-        return _translates(Gaussian(self.width), np.zeros((1, d)), np.array([height]))
+        return _translates(Gaussian(self.width), np.zeros((1, d), int), np.array([height]))
 
 
 class Bump(Smooth):
@@ -109,7 +111,8 @@ class Translates(Truth):
         return rng.uniform(0.2, 0.8, (self.count, d)), rng.standard_normal(self.count)
 
     def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
-        return _translates(self.kernel(nu0), *self._draw(d, rng))
+        centres, weights = self._draw(d, rng)
+        return _translates(self.kernel(nu0), continued_at_random(centres, rng), weights)
 
     def squared_norm(self, d: int, nu0: float, rng: np.random.Generator) -> float:
         """aᵀK(Z)a, in the RKHS of their own kernel with σ = 1."""

@@ -37,8 +37,8 @@ def test_a_wrong_label_gives_a_wrong_prediction(claim, labels, outcome):
 @pytest.mark.parametrize(
     ("claim", "variable", "spoil"),
     [
-        ("scale_score", "data_fit", lambda data: data["data_fit"] / data["n"]),
-        ("smoothness_score", "largest_score", lambda data: data["largest_score"] * data["n"] ** 0.5),
+        ("scale_score", "deep_log_data_fit", lambda data: data["deep_log_data_fit"] - data["lattice_level"]),
+        ("smoothness_score", "deep_log_largest_score", lambda data: data["deep_log_largest_score"] * 2),
         ("undersmoothing_coverage", "squared_norm", lambda data: data["squared_norm"] * 0.9),
         ("undersmoothing_coverage", "largest_score", lambda data: data["largest_score"] * 30),
         ("variance_ratio", "nu", lambda data: data["nu"] / 3),
@@ -71,19 +71,21 @@ def test_a_design_that_is_not_quasi_uniform_leaves_the_theorem_out(claim):
 
 def test_a_large_multiple_of_a_self_similar_function_does_not_pass_for_smooth():
     function = {"truth": "self_similar", "nu0": 0.75, "d": 1, "max_n": 16383, "estimators": "ml"}
-    # Alone, its search stops where the data fit is still sublinear. A second amplitude takes it further.
-    for amplitudes, outcome in (([1000], "inconclusive"), ([1e-4, 1000], "contradicted")):
-        data = restated(simulate(**function, amplitudes=amplitudes), "facts", kind="smooth")
-        assert (
-            np.diff(data["nu"].sel(amplitude=1000).values.ravel()[-4:]) > 0
-        ).all()  # the estimates do rise
+    for max_level, outcome in ((0, "inconclusive"), (60, "contradicted")):
+        data = restated(simulate(**function, amplitudes=1000, max_level=max_level), "facts", kind="smooth")
+        assert (np.diff(data["nu"].values.ravel()[-4:]) > 0).all()  # the estimates do rise
         assert outcomes(data, "smooth_divergence") == {outcome}
 
 
-def test_falling_estimates_or_a_short_search_do_not_show_divergence():
-    data = small("runge")
-    assert outcomes(data.assign(nu=1 / data["nu"]), "smooth_divergence") == {"inconclusive"}
-    assert outcomes(data.sel(nu_node=slice(2)), "smooth_divergence") == {"inconclusive"}
+def test_a_short_search_does_not_show_divergence():
+    assert outcomes(restated(small("smooth"), "settings", bounds=[0.2, 3]), "smooth_divergence") == {
+        "inconclusive"
+    }
+
+
+def test_estimates_at_the_top_of_the_search_are_not_said_to_rise():
+    (row,) = verdicts(small("smooth"), "smooth_divergence")
+    assert row["verdict"] == "consistent" and "stay at the top" in row["reason"]
 
 
 def test_slow_divergence_inside_the_gaussian_rkhs_would_be_noticed():
@@ -116,7 +118,7 @@ def test_an_empty_excluded_set_checks_nothing():
 
 
 def test_a_singularity_on_the_design_has_no_score():
-    data = variant("rough", truth=THIRD | {"centre": 0.5}, max_n=63)
+    data = variant("rough", truth=THIRD | {"centre": 0.5}, max_n=63, max_level=0)
     assert outcomes(data, "fixed_scale_overconfidence") == {"not_applicable"}
 
 
@@ -126,7 +128,7 @@ def test_translates_of_another_kernel_have_no_known_norm():
 
 
 def test_too_few_points_or_replicates_are_inconclusive():
-    assert outcomes(variant("scales", max_n=15), "scale_rate") == {"inconclusive"}
+    assert outcomes(variant("scales", max_n=15, max_level=0), "scale_rate") == {"inconclusive"}
     assert outcomes(variant("paths", replicates=2, max_n=15), "path_coverage") == {"inconclusive"}
 
 
@@ -137,13 +139,13 @@ def test_a_design_coarser_than_the_lengthscale_contradicts_nothing():
 
 
 def test_a_singularity_next_to_a_point_of_the_design_contradicts_nothing():
-    data = variant("rough", truth=THIRD | {"centre": 0.6246}, nu0=0.25, nu=1, max_n=511)
+    data = variant("rough", truth=THIRD | {"centre": 0.6246}, nu0=0.25, nu=1, max_n=511, max_level=0)
     (row,) = verdicts(data, "error_rate")
     assert row["interval"][0] > -0.1 and row["verdict"] == "inconclusive"
 
 
 def test_sizes_that_are_not_ok_are_left_out_visibly():
-    data = small("scales")
+    data = variant("scales", max_level=0)
     spoilt = data["n"] > 2000
     data = data.assign(
         status=data["status"].where(~spoilt, Status.data_limited),
@@ -158,7 +160,7 @@ def test_sizes_that_are_not_ok_are_left_out_visibly():
 def test_the_three_main_rates_are_found_to_within_0_02_on_a_line_and_in_the_plane():
     sizes = {"d": [1, 2], "max_n": {1: 4095, 2: 65025}}
     scales, variances = (
-        variant("scales", nu0=[0.5, 1, 2], engine="sparse", **sizes),
+        variant("scales", nu0=[0.5, 1, 2], engine="sparse", max_level=0, **sizes),
         variant("variances", **sizes),
     )
     rows = (
@@ -168,3 +170,34 @@ def test_the_three_main_rates_are_found_to_within_0_02_on_a_line_and_in_the_plan
     )
     assert len(rows) == 18
     assert max(abs(row["estimate"] - row["predicted"]) for row in rows) < 0.02
+
+
+def test_a_smooth_part_that_hides_the_rate_on_every_visited_size_does_not_on_deep_levels():
+    hidden = {"kernel": {"lengthscale": 0.04, "scale": 50}, "nu0": 2.2, "nu": 2.5, "truth": THIRD}
+    assert outcomes(variant("scales", **hidden, max_level=0), "data_fit_rate") == {"inconclusive"}
+    (row,) = verdicts(variant("scales", **hidden), "data_fit_rate")
+    assert row["verdict"] == "consistent" and row["estimate"] == pytest.approx(0.6, abs=1e-3)
+
+
+def test_a_short_sequence_of_large_coefficients_contradicts_nothing():
+    for max_n in (256, 1024, 4096):
+        data = variant("sequences", nu0=1.9, amplitudes=[8, 100], max_n=max_n)
+        assert outcomes(data, "sequence_model") == {"inconclusive"}
+
+
+def test_a_design_that_fills_only_a_disc_is_not_quasi_uniform_in_the_cube():
+    source = """
+import numpy as np
+def disc(n, d, rng):
+    x = np.arange(1, 4 * n)[:, None] * (2 ** (np.arange(1, 3) / 3) - 1) % 1
+    return x[np.linalg.norm(x - 0.5, axis=1) < RADIUS][:n]
+"""
+    for radius, applies in ((0.5, False), (1.0, True)):
+        design = {
+            "python": "mine.py:disc",
+            "source": source.replace("RADIUS", str(radius)),
+            "quasi_uniform": True,
+        }
+        rows = verdicts(variant("variances", design=design, d=2, nu=0.5, max_n=2048), "variance_rate")
+        assert all(("mesh ratio" not in row["reason"]) == applies for row in rows)
+        assert all((row["verdict"] != "not_applicable") == applies for row in rows)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gpstudy import estimate_rate
-from gpstudy.claims.rates import sum_rate
+from gpstudy.claims.rates import increment_rate, rate_of_sum
 
 N = 2.0 ** np.arange(4, 15)
 
@@ -39,7 +39,7 @@ def test_intervals_cover_the_rate_of_noisy_replicates():
 
 @pytest.mark.parametrize(("sums", "rate"), [(N**0.3 + 50, 0.3), (np.log(N), 0), (5 - 1 / N, 0)])
 def test_a_running_sum_is_read_past_its_constant_part(sums, rate):
-    assert sum_rate(N, sums[:, None]).estimate == pytest.approx(rate, abs=1e-3)
+    assert rate_of_sum(increment_rate(N, sums[:, None])).estimate == pytest.approx(rate, abs=1e-3)
 
 
 @pytest.mark.parametrize(("n", "values"), [(N[:3], N[:3]), (N[::-1], N), (N, -N), (N, N[1:])])

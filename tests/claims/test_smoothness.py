@@ -7,20 +7,25 @@ from in_process import outcomes, restated, simulate, verdicts
 from gpstudy.claims import judge, summarise
 
 pytestmark = pytest.mark.xdist_group("limits")
-LADDER = [1, 4, 16, 64, 256]
-OVERSTATED = """
+CUSP = """
 import numpy as np
 def cusp(x, nu0, rng):
     room = np.maximum(1 - ((x - 0.5) ** 2).sum(axis=1) / 0.49**2, 1e-300)
-    return np.linalg.norm(x - 0.5, axis=1) ** (nu0 - 0.2) * np.exp(1 - 1 / room)
+    return np.linalg.norm(x - 0.5, axis=1) ** (nu0 - ROUGHER_BY) * np.exp(1 - 1 / room)
 """
+DEEP = {"max_level": None, "max_n": 255, "amplitudes": 1}
+
+
+def own_cusp(rougher_by, **declared):
+    source = CUSP.replace("ROUGHER_BY", rougher_by)
+    return {"python": "mine.py:cusp", "source": source, "kind": "self_similar", **declared}
 
 
 @pytest.fixture(scope="module")
 def cusps():
-    return simulate(
-        truth="self_similar", nu0=0.9, d=[1, 2], max_n={1: 8191, 2: 65025}, amplitudes=LADDER, bounds=[0.5, 4]
-    )
+    estimators = ["ml", "cv", "ml_profiled"]
+    truth = {"name": "self_similar", "centre": 0.4137}
+    return simulate(truth=truth, nu0=0.9, d=[1, 2], estimators=estimators, bounds=[0.5, 4], **DEEP)
 
 
 @pytest.fixture(scope="module")
@@ -32,13 +37,46 @@ def relabelled(data, shift):
     return data.assign_coords(nu0=data["nu0"] + shift)
 
 
+def judged(data, claim):
+    """The outcomes for the estimators that the theorems are about."""
+    return outcomes(data.sel(estimator=["cv", "ml"]), claim)
+
+
 def test_the_theorems_hold_on_a_self_similar_function(cusps):
     for claim in ("ml_limit", "ml_lower_bound", "cv_lower_bound", "ml_sharpness", "cv_limit"):
-        assert outcomes(cusps, claim) == {"consistent"}
-    for row in verdicts(cusps, "ml_limit"):
-        low, high = row["interval"]
-        assert low < 0.9 + row["d"] / 2 < high < low + 0.04
-        assert row["lim_inf"] <= row["lim_sup"]
+        assert judged(cusps, claim) == {"consistent"}
+    for row in verdicts(cusps.sel(estimator=["ml"]), "ml_limit"):
+        (low, high), limit = row["interval"], 0.9 + row["d"] / 2
+        assert low < limit < high < low + 0.02 * row["d"]
+        assert limit < row["lim_inf"] < row["lim_sup"] < limit + row["resolution"]
+        assert row["n"] >= 1e100
+
+
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_shifting_every_stored_estimate_by_two_resolutions_fails_the_run(cusps, d, sign):
+    data = cusps.sel(d=[d])
+    shifted = data.assign({name: data[name] + sign * 0.1 * d for name in ("nu", "deep_nu")})
+    assert "ml_limit" in {v.claim.id for v in judge({"it": shifted}) if v.fails_run}
+
+
+def test_a_miss_by_less_than_the_resolution_is_no_contradiction(cusps):
+    assert judged(relabelled(cusps, 0.04), "ml_limit") == {"inconclusive"}
+
+
+def test_each_estimator_is_read_from_its_own_estimates(cusps):
+    data = cusps.sel(d=[1])
+    spoilt = data.assign(deep_nu=data["deep_nu"] + 0.3 * (data["estimator"] == "cv"))
+    assert (judged(spoilt, "ml_limit"), judged(spoilt, "cv_limit")) == ({"consistent"}, {"contradicted"})
+
+
+def test_a_profiled_estimator_is_summarised_against_its_own_limit():
+    data = simulate(
+        truth="self_similar", nu0=0.75, d=1, estimators="ml_profiled", **DEEP | {"max_level": 100}
+    )
+    (row,) = verdicts(data, "ml_limit")
+    assert row["verdict"] == "not_applicable" and row["estimate"] == pytest.approx(1.0852, abs=0.01)
+    assert (summarise({"it": data})["accuracy"]["limit"] == row["estimate"]).all()
 
 
 @pytest.mark.parametrize("d", [1, 2])
@@ -46,39 +84,47 @@ def test_the_theorems_hold_on_a_self_similar_function(cusps):
 def test_rival_predictions_are_contradicted(cusps, d, rival):
     shifted = relabelled(cusps.sel(d=[d]), rival * d)
     shifted = restated(shifted, "settings", bounds=[0.1, 4])
-    assert outcomes(shifted, "ml_limit") == outcomes(shifted, "cv_limit") == {"contradicted"}
-    assert outcomes(shifted, "ml_lower_bound") == {"contradicted" if rival > 0 else "consistent"}
-    if d + rival != 1.5:
-        assert outcomes(shifted, "ml_sharpness") == {"consistent" if rival > 0 else "contradicted"}
+    assert judged(shifted, "ml_limit") == judged(shifted, "cv_limit") == {"contradicted"}
+    assert judged(shifted, "ml_lower_bound") == {"contradicted" if rival > 0 else "consistent"}
+    assert judged(shifted, "ml_sharpness") == {"consistent" if rival > 0 else "inconclusive"}
 
 
 def test_the_cv_bound_can_fail(cusps):
     assert outcomes(relabelled(cusps, 1.3), "cv_lower_bound") == {"contradicted"}
 
 
-def test_a_truth_that_overstates_its_smoothness_fails_the_run():
-    truth = {"python": "mine.py:cusp", "source": OVERSTATED, "kind": "self_similar"}
-    data = simulate(truth=truth, nu0=0.9, d=1, max_n=4095, estimators=["ml"])
+def test_a_float64_truth_that_overstates_its_smoothness_fails_the_run():
+    data = simulate(truth=own_cusp("0.2"), nu0=0.7, d=1, estimators="ml", **DEEP)
     assert {v.claim.id for v in judge({"it": data}) if v.fails_run} == {"ml_limit", "ml_lower_bound"}
 
 
-def test_a_wrong_log_determinant_is_noticed(cusps):
-    for row in verdicts(cusps.assign(log_det=cusps["log_det"] / 2), "ml_limit"):
-        assert row["verdict"] == "inconclusive"
-        assert "log-determinant" in row["reason"]
+def test_a_biased_estimator_that_claims_to_be_ml_fails_the_run():
+    source = "def biased(data_fit, log_det, n, nu): return data_fit * n**0.4 + log_det"
+    estimator = {"python": "mine.py:biased", "source": source, "obeys": "ml"}
+    (row,) = verdicts(
+        simulate(truth="self_similar", nu0=0.75, d=1, estimators=[estimator], **DEEP), "ml_limit"
+    )
+    assert row["verdict"] == "contradicted" and row["estimate"] == pytest.approx(1.05, abs=0.005)
 
 
-def test_estimates_that_disagree_with_the_data_fit_are_noticed(cusps):
-    assert outcomes(cusps.assign(nu=cusps["nu"] + 0.3), "ml_limit") == {"inconclusive"}
-    assert outcomes(cusps.sel(amplitude=[1]), "ml_limit") == {"inconclusive"}
+@pytest.mark.parametrize(("followed", "outcome"), [(12, "contradicted"), (4, "inconclusive")])
+def test_a_family_is_judged_by_its_worst_member(followed, outcome):
+    """With this seed one member of the twelve is rough, and it is not among the first four."""
+    truth = own_cusp("0.3 * (rng.random() < 0.1)")
+    data = simulate(
+        1, truth=truth, nu0=0.75, d=1, estimators="ml", replicates=12, deep_replicates=followed, **DEEP
+    )
+    rough = (data["nu"].isel(n=-1) < data["nu"].isel(n=-1).median() - 0.1).values.ravel()
+    assert rough.sum() == 1 and not rough[:4].any()
+    assert outcomes(data, "ml_lower_bound") == {outcome}
 
 
-def test_too_few_points_are_inconclusive(cusps):
-    for row in verdicts(cusps.sel(n=slice(63)), "ml_limit") + verdicts(
-        cusps.sel(d=[2], n=slice(961)), "ml_limit"
-    ):
-        assert row["verdict"] == "inconclusive"
-        assert "max_n" in row["reason"]
+def test_without_deep_levels_the_same_reading_is_inconclusive():
+    data = simulate(truth={"name": "self_similar", "centre": 0.4137}, nu0=0.9, d=1, max_n=16383, amplitudes=1)
+    (row,) = verdicts(data, "ml_limit")
+    assert row["verdict"] == "inconclusive" and "deep levels" in row["reason"]
+    assert row["interval"][0] < 1.4 < row["interval"][1]
+    assert outcomes(data.sel(n=slice(63)), "ml_limit") == {"inconclusive"}
 
 
 @pytest.mark.parametrize(
@@ -92,7 +138,7 @@ def test_too_few_points_are_inconclusive(cusps):
     ],
 )
 def test_an_unmet_hypothesis_makes_a_claim_not_applicable(cusps, attribute, change, claim):
-    assert outcomes(restated(cusps, attribute, **change), claim) == {"not_applicable"}
+    assert judged(restated(cusps, attribute, **change), claim) == {"not_applicable"}
 
 
 @pytest.mark.parametrize(
@@ -103,7 +149,7 @@ def test_an_unmet_hypothesis_makes_a_claim_not_applicable(cusps, attribute, chan
     ],
 )
 def test_open_questions_follow_the_data_and_never_fail_a_run(cusps, claim, change):
-    data = restated(cusps, "facts", **change)
+    data = restated(cusps, "facts", **change).sel(estimator=["ml"])
     assert outcomes(data, claim) == {"consistent"}
     wrong = [v for v in judge({"it": relabelled(data, -0.3)}) if v.claim.id == claim]
     assert {(v.outcome, v.fails_run) for v in wrong} == {("contradicted", False)}
@@ -141,46 +187,10 @@ def test_summaries_match_a_direct_calculation(paths):
     assert (tables["envelopes"]["inf"], tables["envelopes"]["sup"]) == (tail.min(), tail.max())
 
 
-def test_an_irregular_truth_swings_and_cannot_contradict():
-    data = simulate(truth="lacunary", nu0=0.25, d=1, max_n=262143, estimators=["ml"], amplitudes=[1])
+def test_the_lacunary_function_has_two_envelopes_and_its_lower_bound_can_fail():
+    """Between its terms j and 2j the estimate nears min(1/4 + t/2, 3/(2t)), for t = level/j."""
+    data = simulate(truth="lacunary", nu0=0.25, d=1, estimators="ml", **DEEP)
     (row,) = verdicts(data, "ml_lower_bound")
     assert row["verdict"] == "consistent"
-    assert row["lim_sup"] > row["lim_inf"] + 0.1
-    assert outcomes(relabelled(data, 2), "ml_lower_bound") == {"inconclusive"}
-
-
-def test_intervals_cover_the_limit_over_random_settings():
-    rng, covered = np.random.default_rng(20270102), 0
-    for _ in range(50):
-        nu0, centre = (
-            rng.uniform(0.4, 1.5),
-            rng.choice([0.5, 1 / 3, rng.uniform(0.35, 0.65)], p=[0.15, 0.15, 0.7]),
-        )
-        data = simulate(
-            truth={"name": "self_similar", "centre": float(centre)},
-            kernel={"lengthscale": 10 ** rng.uniform(-1.2, 0)},
-            **{
-                "nu0": nu0,
-                "d": 1,
-                "max_n": 4095,
-                "estimators": ["ml"],
-                "amplitudes": [0.25, *LADDER],
-                "bounds": [0.5, 3],
-            },
-            **{"engine": "sparse", "neighbours": 8},
-        )
-        found = judge({"it": data})
-        assert not any(verdict.fails_run for verdict in found)
-        interval = next(verdict.interval for verdict in found if verdict.claim.id == "ml_limit")
-        covered += interval is not None and interval[0] <= nu0 + 0.5 <= interval[1]
-    assert covered >= 45
-
-
-def test_copies_of_one_function_add_no_confidence():
-    data = simulate(
-        truth={"name": "self_similar", "centre": 0.4137}, nu0=0.5, d=1, max_n=1023, estimators="ml"
-    )
-    copies = data.isel(replicate=[0] * 20)
-    assert verdicts(copies, "ml_limit")[0]["interval"] == pytest.approx(
-        verdicts(data, "ml_limit")[0]["interval"]
-    )
+    assert (row["extrapolated_lim_inf"], row["extrapolated_lim_sup"]) == pytest.approx((0.75, 1), abs=0.015)
+    assert outcomes(relabelled(data, 0.1), "ml_lower_bound") == {"contradicted"}

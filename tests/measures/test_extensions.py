@@ -23,6 +23,7 @@ def test_the_worked_example_runs_and_gets_its_verdicts(tmp_path):
     found = {
         (v["claim"], v["estimator"]): v["verdict"]
         for v in json.loads((tmp_path / "out/verdicts.json").read_text())
+        if v["experiment"] != "own_kernel"
     }
     for key in [("ml_limit", "ml"), ("ml_limit", "posterior_mode"), ("path_ml_lower_bound", "ml")]:
         assert found[key] == "consistent"

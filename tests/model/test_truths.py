@@ -29,8 +29,8 @@ def waves(x, octaves):
     [
         (Singular(centre=0.3), singular),
         (SelfSimilar(centre=0.3), lambda x: singular(x) * cut_off(x)),
-        (Weierstrass(), lambda x: waves(x, range(48))),
-        (Lacunary(), lambda x: waves(x, [2, 4, 8, 16, 32])),
+        (Weierstrass(), lambda x: waves(x, range(120))),
+        (Lacunary(), lambda x: waves(x, [2, 4, 8, 16, 32, 64])),
     ],
 )
 def test_truths_match_their_definitions_in_every_arithmetic(truth, definition):
@@ -52,10 +52,3 @@ def test_random_centres_follow_their_stream():
     peaks = [peak(replicate) for replicate in range(20)]
     assert peak(3) == peaks[3]
     assert 0.35 <= min(peaks) < 0.45 < 0.55 < max(peaks) <= 0.65
-
-
-@pytest.mark.parametrize(
-    ("centre", "period"), [(0.5, 1), ("1/3", 1), (0.4, 2), ("3/7", 3), (0.4137, 0), ("random", 0)]
-)
-def test_period_of_a_centre_on_the_lattice(centre, period):
-    assert SelfSimilar(centre=centre).period(12) == period

@@ -35,8 +35,9 @@ def test_every_panel_shows_data(claim, name):
 def test_the_scale_figure_shows_the_estimates_beside_the_predicted_slope():
     data = small("scales")
     estimates, guide = draw("scale_rate", data).axes[0].lines[:2]
-    assert estimates.get_ydata() == pytest.approx(data["scale"].sel(nu0=0.5).values.ravel())
-    assert np.polyfit(*np.log(guide.get_data()), 1)[0] == pytest.approx(0.5)
+    log10_fit = data["deep_log_data_fit"].sel(nu0=0.5, level=150).item() / np.log(10)
+    assert estimates.get_ydata()[-1] == pytest.approx((log10_fit - 150 * np.log10(2)) / 2)
+    assert np.polyfit(*guide.get_data(), 1)[0] == pytest.approx(0.5)
 
 
 def test_a_verdict_with_nothing_measured_still_has_its_panel():

@@ -55,6 +55,7 @@ PATHS = {
 }
 MINE = PATHS | {
     "truth": {"python": "truths.py:wave", "kind": "sobolev"},
+    "max_level": 0,
     "nu0": [0.5],
     "d": [1, 2],
     "max_n": {1: 31, 2: 49},

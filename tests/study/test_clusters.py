@@ -33,7 +33,7 @@ from gpstudy.study.config import parse_study
 from gpstudy.study.errors import StudyError
 from gpstudy.study.planning import make_plan
 
-LONG = {"truth": "self_similar", "nu0": 0.75, "d": 2, "max_n": 1_046_529}
+LONG = {"truth": "self_similar", "nu0": 0.75, "d": 2, "max_n": 1_046_529, "max_level": 0}
 
 
 def write_profile(project, **settings) -> Path:

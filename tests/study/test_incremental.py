@@ -18,7 +18,15 @@ from gpstudy.study.store import cube, shards
 pytestmark = pytest.mark.xdist_group("one cluster")
 BLOCK = parse_study({"seed": 7, "experiments": {"paths": PATHS}}).experiments["paths"].block(1)
 SERIES, SIZES = 12, 4  # of PATHS, which has two estimators
-CUSP = {"truth": "self_similar", "nu0": 0.75, "d": 1, "max_n": 63, "amplitudes": [1, 64], "estimators": "ml"}
+CUSP = {
+    "truth": "self_similar",
+    "nu0": 0.75,
+    "d": 1,
+    "max_n": 63,
+    "amplitudes": [1, 64],
+    "estimators": "ml",
+    "max_level": 0,
+}
 OWN = {"python": "truths.py:penalised", "terms": "cv"}
 PENALISED = "\ndef penalised(data_fit, log_det, n, nu):\n    return data_fit + log_det + 2 * nu\n"
 
@@ -58,7 +66,7 @@ def test_only_new_shards_are_computed_and_the_result_equals_a_fresh_run(simulate
 
 SCATTERED = PATHS | {"design": "halton", "d": 2, "engine": "sparse", "neighbours": 10, "max_n": 100}
 PREDICTION = {"measure": "prediction", "truth": "sample_path", "nu0": 1, "nu": [1], "d": 1, "max_n": 31}
-SCALE = {"measure": "scale", "truth": "singular", "nu0": 1, "nu": 1.5, "d": 2, "max_n": 49}
+SCALE = {"measure": "scale", "truth": "singular", "nu0": 1, "nu": 1.5, "d": 2, "max_n": 49, "max_level": 0}
 
 
 @pytest.mark.parametrize(

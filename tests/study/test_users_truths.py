@@ -12,7 +12,7 @@ from gpstudy.study.observe import MOST_TASKS, sized
 from gpstudy.study.store.values import Pace, Piece
 
 pytestmark = pytest.mark.xdist_group("one cluster")
-OWN = {"truth": {"python": "truths.py:f", "kind": "sobolev"}, "nu0": 0.5, "d": 1, "max_n": 63}
+OWN = {"truth": {"python": "truths.py:f", "kind": "sobolev"}, "nu0": 0.5, "d": 1, "max_n": 63, "max_level": 0}
 ESTIMATES = OWN | {"estimators": "ml", "amplitudes": 1, "bounds": [0.3, 2.5]}
 LOGGING = """
 import os, time

@@ -84,7 +84,8 @@ def test_a_contradiction_fails_every_run_and_keeps_the_outputs(project):
     rough = "import numpy as np\ndef wave(x, nu0, rng):\n    return np.abs(x[:, 0] - 0.5) ** 0.5\n"
     overstated = PATHS | {
         "nu0": 1.5,
-        "max_n": 4095,
+        "max_n": 63,
+        "amplitudes": 1,
         "replicates": 1,
         "estimators": ["ml"],
         "bounds": [0.2, 4],
@@ -96,7 +97,7 @@ def test_a_contradiction_fails_every_run_and_keeps_the_outputs(project):
     arguments = ("--configfile", project.config, "--config", "outdir=.")
     outdir = project.outdir.rename(project.control / "out")
     assert "contradict a theorem" in snakemake("Snakefile", *arguments, cwd=outdir, fails=True)
-    assert counts(outdir) == (0, 1)
+    assert counts(outdir) == (0, 2)
     assert all((outdir / name).exists() for name in OUTPUTS)
 
 

@@ -38,6 +38,9 @@ def curves(
     """A panel for each experiment and d, with the vertical axis `name`."""
     figure, parts = titled_panels(rows)
     for ax, own in parts:
+        if all("log10_n" in row for row in own):
+            _deep_curves(ax, own, name)
+            continue
         for k, row in enumerate(own):
             n, curve = np.array(row["sizes"], float), np.array(row["curve"], float)
             ax.plot(n, curve, "o-", color=colour(k), markersize=3, label=_label(row, own))
@@ -49,6 +52,16 @@ def curves(
     if max(len(own) for _, own in parts) > 3:
         figure.set_figheight(1.25 * figure.get_figheight())
     return figure
+
+
+def _deep_curves(ax: Axes, rows: Sequence[Row], name: str) -> None:
+    for k, row in enumerate(rows):
+        digits, curve = np.array(row["log10_n"], float), np.array(row["log10_curve"], float)
+        ax.plot(digits, curve, color=colour(k), linewidth=2, label=_label(row, rows))
+        tail = digits[len(digits) // 3 :]
+        ax.plot(tail, curve[-1:] + row["predicted"] * (tail - digits[-1:]), **PREDICTED)
+    ax.set(xlabel=r"$\log_{10} n$", ylabel=r"$\log_{10}$ of " + name)
+    _finish(ax, "linear", "linear")
 
 
 def _finish(ax: Axes, xscale: str, yscale: str) -> None:

@@ -1,0 +1,95 @@
+"""Some cells of one level, whose indices may have hundreds of digits."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpstudy.numerics.arithmetic import Arb, Arithmetic, Ints, Numbers
+
+Indices = NDArray[Any]  # (cell, axis): int64 on the levels where that suffices, and Python's integers beyond
+_LAST_SHORT_LEVEL = 60
+_GAP = 40  # cells, which is more than any two patches or neighbourhoods span
+
+
+class Cells:
+    """To find shared points and neighbours quickly, long gaps along each axis are closed up to `_GAP`.
+
+    That gives each cell a short `position`, from which its surroundings look just as they really do.
+    """
+
+    def __init__(self, level: int, indices: Indices) -> None:
+        self.level, self.indices, self.d = level, indices, indices.shape[1]
+        self._distinct, self._distinct_positions, positions = [], [], []
+        for column in indices.T:
+            distinct, place = np.unique(column, return_inverse=True)
+            gaps = np.minimum(np.diff(distinct), _GAP).astype(np.int64)
+            closed_up = np.cumsum(np.concatenate([[_GAP], gaps]))
+            self._distinct.append(distinct)
+            self._distinct_positions.append(closed_up)
+            positions.append(closed_up[place])
+        self.positions: Ints = np.column_stack(positions)
+        self._extent = tuple(2 * (self.positions.max(axis=0) + _GAP))
+
+    @classmethod
+    def all_of(cls, level: int, d: int) -> Cells:
+        return cls(level, np.indices((2 ** (level - 1),) * d).reshape(d, -1).T)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def children(self, parent: Ints, corner: Ints) -> Cells:
+        """For each of these parents, its child in one corner of {0, 1}^d."""
+        kind = np.int64 if self.level < _LAST_SHORT_LEVEL else object
+        return Cells(self.level + 1, 2 * self.indices[parent].astype(kind) + corner.astype(kind))
+
+    def moved_inside(self, which: Ints, offsets: Ints) -> tuple[Cells, np.ndarray]:
+        """These cells, each moved just far enough for the offsets to stay on the lattice, and which were moved."""
+        first, last = (2 - int(offsets.min())) // 2, (2**self.level - 1 - int(offsets.max())) // 2
+        indices = self.indices[which]
+        moved = np.minimum(np.maximum(indices, first), np.array(last, indices.dtype))
+        return Cells(self.level, moved), (moved != indices).any(axis=1)
+
+    def _keys(self, positions: Ints) -> Ints:
+        return np.ravel_multi_index(tuple(np.moveaxis(positions, -1, 0)), self._extent)
+
+    def _key_steps(self, offsets: Ints) -> Ints:
+        return offsets @ np.cumprod((1, *self._extent[:0:-1]))[::-1]
+
+    @cached_property
+    def _sorted(self) -> tuple[Ints, Ints]:
+        keys = self._keys(self.positions)
+        order = np.argsort(keys)
+        return keys[order], order
+
+    def neighbours(self, which: Ints, offsets: Ints) -> Ints:
+        """By (cell, offset): the place of the cell that lies so many cells away, or −1 if it is not among these."""
+        keys, order = self._sorted
+        wanted = self._keys(self.positions[which])[:, None] + self._key_steps(offsets)
+        at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return np.where(keys[at] == wanted, order[at], -1)
+
+    def points(self, offsets: Ints, arithmetic: Arithmetic) -> tuple[Numbers, Ints]:
+        """The distinct points at these offsets from the cells, exactly, and their places by (cell, offset)."""
+        keys = self._keys(2 * self.positions)[:, None] + self._key_steps(offsets)
+        distinct, place = np.unique(keys, return_inverse=True)
+        columns = [
+            self._coordinates(axis, steps, arithmetic)
+            for axis, steps in enumerate(np.unravel_index(distinct, self._extent))
+        ]
+        return np.column_stack(columns), place.reshape(keys.shape)
+
+    def _coordinates(self, axis: int, steps: Ints, arithmetic: Arithmetic) -> Numbers:
+        """Open up the gaps again, by counting each point from the cell nearest to it."""
+        positions, (distinct, place) = self._distinct_positions[axis], np.unique(steps, return_inverse=True)
+        nearest = np.searchsorted(positions[:-1] + positions[1:], distinct)
+        indices = self._distinct[axis][nearest]
+        on_lattice = 2 * indices + (distinct - 2 * positions[nearest]).astype(indices.dtype)
+        if not isinstance(arithmetic, Arb):
+            return np.ldexp(on_lattice.astype(float), -self.level)[place]
+        from flint import arb
+
+        return np.array([arb((k, -self.level)) for k in on_lattice.tolist()], object)[place]

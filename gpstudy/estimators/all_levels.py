@@ -1,0 +1,154 @@
+"""The terms of the objective on every level of the dyadic design.
+
+The first levels are visited in full, by the usual engines, and the last of them is the base. For ML, each deeper
+level adds its new points' terms to the base's. For CV, it has terms of its own.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpstudy.engines.choice import Method, Sample, choose
+from gpstudy.engines.deep.descent import descend
+from gpstudy.engines.deep.levels import DeepLevels
+from gpstudy.engines.deep.stencils import Stencils, noise_gain, objective_stencils
+from gpstudy.estimators.objectives import evaluate
+from gpstudy.estimators.table import LogTerms
+from gpstudy.model.data import Data, Function
+from gpstudy.model.grid import Grid
+from gpstudy.model.matern import Matern
+from gpstudy.numerics.arithmetic import FLOAT64, Floats
+
+BASE_LEVEL = {1: 12, 2: 8, 3: 5, 4: 3}  # by dimension
+_LEAST_CRUDER = math.log(
+    1e-3
+)  # of the full sum, so that a sample that has lost everything still gives an error
+
+
+def size_of(level: int, d: int) -> int:
+    return (2**level - 1) ** d
+
+
+def lattice_of(level: int, d: int) -> Grid:
+    return Grid((2**level - 1,) * d, (2.0**-level,) * d)
+
+
+@dataclass(frozen=True)
+class DeepTerms:
+    """For one ν and σ = 1, by deep level. Beyond the end of a series' descent its data fits are NaN."""
+
+    log_data_fit: Floats  # (level, family, series)
+    log_added_fit: Floats  # (level, series): what the level's new points add to the likelihood's data fit
+    log_det: Floats  # (level, family)
+    log_rounding_fit: Floats  # (level, series)
+
+
+class AllLevels:
+    """Some functions on the levels up to `top`, each with a generator for its samples of cells.
+
+    `data` are their values on the visited levels.
+    """
+
+    def __init__(
+        self,
+        d: int,
+        top: int,
+        lengthscale: float,
+        data: Data,
+        functions: Sequence[tuple[Function, np.random.Generator]],
+        any_precision: bool,
+        cv: bool,
+    ) -> None:
+        self.d, self.top, self.lengthscale, self.cv = d, top, lengthscale, cv
+        self.base = min(BASE_LEVEL[d], top)
+        self.grid = lattice_of(self.base, d)
+        self.sample = Sample(self.grid.points(), data, self.grid)
+        self._functions, self._any_precision = functions, any_precision
+        self._base_terms: dict[float, LogTerms | None] = {}
+
+    def visiting_method(self, level: int) -> Method:
+        return choose(size_of(level, self.d), self.d, self.grid)
+
+    def visited_terms(self, method: Method, nu: float, sizes: Sequence[int]) -> dict[int, LogTerms]:
+        kernel = Matern(nu, self.lengthscale)
+        found = {n: LogTerms.of(t) for n, t in evaluate(self.sample, method, kernel, sizes, self.cv).items()}
+        if method == self.visiting_method(self.base) and self.grid.size in sizes:
+            self._base_terms[nu] = found.get(self.grid.size)
+        return found
+
+    def base_terms(self, nu: float) -> LogTerms | None:
+        if nu not in self._base_terms:
+            self.visited_terms(self.visiting_method(self.base), nu, [self.grid.size])
+        return self._base_terms[nu]
+
+    @cached_property
+    def descents(self) -> list[DeepLevels]:
+        """By series. One ends before `top` if the rounding of its values stops it."""
+        if self.top == self.base:
+            return []
+        values = self.sample.data.values(self.grid.size, FLOAT64)
+        sizes = np.hypot.reduce(values, axis=0, initial=0) / math.sqrt(len(values))
+        found = []
+        for (function, rng), size in zip(self._functions, sizes.tolist(), strict=True):
+            levels = descend(function, self._any_precision, self.d, self.base + 1, size or 1.0, rng)
+            samples = list(itertools.islice(levels, self.top - self.base))
+            found.append(DeepLevels(self.base + 1, samples, self.lengthscale))
+        return found
+
+    def by_level(self, columns: Sequence[np.ndarray], beyond: float = math.nan) -> Floats:
+        """(deep level, series), from an array for each descent."""
+        table = np.full((self.top - self.base, self.sample.data.series), beyond)
+        for series, column in enumerate(columns):
+            table[: len(column), series] = column
+        return table
+
+    @cached_property
+    def _levels(self) -> Floats:
+        return np.arange(self.base + 1.0, self.top + 1)
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        """Of the base and the deep levels."""
+        return np.array([size_of(level, self.d) for level in range(self.base, self.top + 1)], float)
+
+    @cached_property
+    def log_spacing(self) -> Floats:
+        """log(h/λ), by deep level."""
+        return -math.log(2) * self._levels - math.log(self.lengthscale)
+
+    def deep_terms(self, nu: float, base: LogTerms, cruder: bool = False) -> DeepTerms:
+        """The cruder terms are disturbed by what the deep levels neglect, so that their change shows the error.
+
+        They have one sample of cells, none at the boundary, smaller stencils, and a data fit that is off by the
+        next term of the kernel's series, which is of relative size ν (h/λ)².
+        """
+        ml, cv = objective_stencils(self.d, nu, cruder)
+        log_scaling = 2 * nu * self.log_spacing  # of a variance, from unit spacing to the level's
+        log_cells = math.log(2) * self.d * (self._levels - 1)
+        rounding = self.by_level([own.log_rounding for own in self.descents])
+        rounding += (log_cells - log_scaling + math.log(noise_gain(self.d, ml)))[:, None]
+
+        def log_sum(stencils: Stencils, full: Stencils) -> Floats:
+            """Never below the rounding, so that a polynomial's data fit is small and not zero."""
+            total = np.logaddexp(self.by_level([own.log_sum(full, nu) for own in self.descents]), rounding)
+            if not cruder:
+                return total
+            rough = self.by_level([own.log_sum(stencils, nu, cruder) for own in self.descents])
+            next_term = np.log1p(nu * np.exp(2 * self.log_spacing))[:, None]
+            return np.maximum(np.logaddexp(rough, rounding), total + _LEAST_CRUDER) + next_term
+
+        with np.errstate(invalid="ignore"):
+            added, left_out = map(log_sum, (ml, cv), objective_stencils(self.d, nu, False))
+            ml_fit = np.logaddexp.accumulate(np.concatenate([base.log_data_fit[:1], added]))[1:]
+        ml_log_det = base.log_det[0] + np.cumsum(
+            np.diff(self._sizes) * (ml.log_variances.mean() + log_scaling)
+        )
+        cv_log_det = self._sizes[1:] * (cv.log_variances.mean() + log_scaling)
+        log_det = np.column_stack([ml_log_det, cv_log_det])
+        return DeepTerms(np.stack([ml_fit, left_out], axis=1), added, log_det, rounding)
