@@ -41,6 +41,19 @@ def worst_member(members: Sequence[Envelopes], relation: Relation) -> Measuremen
     return Measurement(estimate, estimate - low, high - estimate)
 
 
+def _drift(t: Floats, y: Floats) -> float:
+    """How far the tail's slope may still move, with its sign.
+
+    Slopes close in at least like 1/t, even under a logarithmic factor. So what is left is at most the change in the
+    least-squares slope since t was half as large. Points that span less than three octaves take a shorter step back.
+    """
+    t, y = t[t > t[-1] / 8], y[t > t[-1] / 8]
+    step = (t[-1] / t[0]) ** (1 / 3)
+    earlier, later = t <= max(t[-1] / step, t[2]), t >= min(t[0] * step, t[-3])
+    before, now = (np.polyfit(t[part], y[part], 1)[0] for part in (earlier, later))
+    return float(now - before) / (step - 1)
+
+
 def envelope_slopes(t: Floats, y: Floats, errors: Floats, doubt_in_t: float = 0.0) -> Envelopes | None:
     """The lim inf and lim sup of y/t, for positive, rising t. None if there are too few points.
 
@@ -50,18 +63,14 @@ def envelope_slopes(t: Floats, y: Floats, errors: Floats, doubt_in_t: float = 0.
     tail = t > t.max(initial=0) / 4
     if tail.sum() < _FEWEST_POINTS:
         return None
+    drift = _drift(t, y)
     t, y, errors = t[tail], y[tail], errors[tail]
-    ratio = math.sqrt(t[-1] / t[0])  # between the two halves; 2 if they are octaves
-    split = int(np.clip(np.searchsorted(t, t[0] * ratio), 2, len(t) - 2))
+    split = int(np.clip(np.searchsorted(t, math.sqrt(t[0] * t[-1])), 2, len(t) - 2))
     earlier, later = slice(split), slice(split, None)
     chords = (y[later] - y[earlier, None]) / (t[later] - t[earlier, None])
     lower, upper = float(chords.max(axis=0).min()), float(chords.min(axis=0).max())
 
-    # Slopes close in at least like 1/t, even under a logarithmic factor. So their change from one half to the
-    # other shows how far they may still drift.
-    change = np.polyfit(t[later], y[later], 1)[0] - np.polyfit(t[earlier], y[earlier], 1)[0]
-    drift = abs(change) / (ratio**0.5 - ratio**-0.5)
-    # A slope is also uncertain by the unevenness and the error of y, over the distance between the halves.
+    # A slope is uncertain by the unevenness and the error of y, over the distance between the two octaves.
     unevenness = np.quantile(abs(np.diff(np.diff(y) / np.diff(t)) * np.diff(t)[1:]), 0.9)
     scatter = (unevenness / 4 + 2 * errors.mean()) / ((t[-1] - t[0]) / 2)
 
@@ -70,6 +79,6 @@ def envelope_slopes(t: Floats, y: Floats, errors: Floats, doubt_in_t: float = 0.
         distance = abs(y / t - slope).max()
         misplaced = distance * (1 + distance) * doubt_in_t / t[split]
         ahead, behind = (math.hypot(share * drift, scatter) + float(misplaced) for share in (_AHEAD, _BEHIND))
-        return Measurement(slope, behind, ahead) if change > 0 else Measurement(slope, ahead, behind)
+        return Measurement(slope, behind, ahead) if drift > 0 else Measurement(slope, ahead, behind)
 
     return Envelopes(measured(lower), measured(upper))
