@@ -103,6 +103,12 @@ def _sources() -> dict[str, str]:
     }
 
 
+@cache
+def sources_fingerprint() -> str:
+    """Where this is the same, so is every measure's fingerprint, which takes far longer to find."""
+    return digest(_sources())
+
+
 def _imported(node: ast.Import | ast.ImportFrom, module: str) -> Iterator[str]:
     """Every name that the statement could mean as a module."""
     if isinstance(node, ast.Import):

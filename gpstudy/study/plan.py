@@ -34,6 +34,7 @@ class Job:
     experiment: str
     part: int
     code: str  # the fingerprint of the part's measure
+    sources: str  # and that of all numerical code, word for word
     d: int
     labels: dict[str, list[Any]]  # to which the part is narrowed
     nu0: tuple[float, ...]

@@ -11,7 +11,7 @@ import numpy as np
 from gpstudy.measures.base import Experiment, Task
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
-from gpstudy.study.fingerprint import measure_fingerprint
+from gpstudy.study.fingerprint import measure_fingerprint, sources_fingerprint
 from gpstudy.study.keys import box_of, series_keys
 from gpstudy.study.plan import Job, Needs, Plan, task_tag
 from gpstudy.study.store import shards
@@ -101,6 +101,7 @@ def _jobs(
                 experiment=name,
                 part=number,
                 code=measure_fingerprint(type(part)),
+                sources=sources_fingerprint(),
                 d=d,
                 labels=labels,
                 nu0=task.nu0,

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
@@ -58,12 +59,20 @@ def end_with(pid: int, unless: threading.Event | None = None) -> None:
     when_gone(pid, lambda: (unless and unless.is_set()) or os._exit(1))
 
 
-def with_descendants(pid: int) -> list[psutil.Process]:
-    try:
-        process = psutil.Process(pid)
-        return [process, *process.children(recursive=True)]
-    except psutil.NoSuchProcess:
-        return []
+def with_descendants(pids: Iterable[int]) -> dict[int, list[psutil.Process]]:
+    """For each of those children of this process that are alive: itself, and then all that it has started."""
+    found, children = {}, defaultdict(list)
+    for process in psutil.Process().children(
+        recursive=True
+    ):  # one search, since it reads every process there is
+        with suppress(psutil.NoSuchProcess):
+            children[process.ppid()].append(process)
+            found[process.pid] = process
+    families = {pid: [found[pid]] for pid in pids if pid in found}
+    for family in families.values():
+        for member in family:  # which grows as it is read
+            family += children[member.pid]
+    return families
 
 
 def kill(processes: Iterable[psutil.Process]) -> None:

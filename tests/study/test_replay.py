@@ -43,7 +43,10 @@ def test_the_last_bits_of_a_users_truth_may_change_and_no_more(simulate):
     source = "import numpy as np\ndef f(x, nu0, rng): return np.exp(np.sin(3 * x[:, 0])).astype(np.float32)"
     own = {"truth": {"python": "truths.py:f", "kind": "smooth"}, "d": 1, "max_n": 31, "amplitudes": 1}
     honest = simulate({"it": own}, truth=source).cube["it"]
-    for ending, agrees in ((" * 0.7 / 0.7", True), (" + 1e-4 * np.cos(999 * x[:, 0], dtype=np.float32)", False)):
+    for ending, agrees in (
+        (" * 0.7 / 0.7", True),
+        (" + 1e-4 * np.cos(999 * x[:, 0], dtype=np.float32)", False),
+    ):
         settings = honest.attrs["settings"].replace("np.float32)", "np.float32)" + ending)
         result = replay({"it": honest.assign_attrs(settings=settings)}, Cell("it", 1, 1.0, 0), run_code=True)
         assert result.agrees == agrees

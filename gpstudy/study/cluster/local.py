@@ -50,8 +50,8 @@ class _Keeper:
 
     def families(self) -> dict[str, list[psutil.Process]]:
         """By address: each worker's process, and then those that it has started."""
-        nannies = [nanny for nanny in list(self.cluster.workers.values()) if nanny.pid]
-        return {n.worker_address: family for n in nannies if (family := processes.with_descendants(n.pid))}
+        addresses = {nanny.pid: nanny.worker_address for nanny in list(self.cluster.workers.values())}
+        return {addresses[pid]: family for pid, family in processes.with_descendants(addresses).items()}
 
     def __call__(self, warn: Warn) -> None:
         families, now = self.families(), time.monotonic()

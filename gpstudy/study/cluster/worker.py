@@ -16,7 +16,7 @@ from distributed import Worker, WorkerPlugin, get_client, get_worker
 
 from gpstudy.study import processes
 from gpstudy.study.errors import StudyError, TaskError, describe
-from gpstudy.study.fingerprint import PACKAGE, measure_fingerprint
+from gpstudy.study.fingerprint import PACKAGE, measure_fingerprint, sources_fingerprint
 from gpstudy.study.plan import MOST_DIVIDED, Job
 from gpstudy.study.store import shards
 
@@ -64,7 +64,7 @@ class Order:
         from gpstudy.measures import MEASURES
 
         part = MEASURES[self.settings["measure"]].model_validate(self.settings).parts()[self.job.part]
-        if measure_fingerprint(type(part)) != self.job.code:
+        if sources_fingerprint() != self.job.sources and measure_fingerprint(type(part)) != self.job.code:
             raise StudyError(
                 f"a worker runs other gpstudy code (from {PACKAGE}) than this run was planned with. "
                 "Install the same version everywhere, restart the workers, and repeat the run"
