@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.pipeline import BIN, MILLION, seconds, write_config
 from benchmarks.timing import ROOT, duration, outcome, row
 
-CUSP = {"truth": "self_similar", "design": "dyadic", "nu0": 0.75}
+CUSP = {"truth": "self_similar", "design": "dyadic", "nu0": 0.75, "max_level": 0}
 ONE_EXPERIMENT = {
     "one long search: a function at a million points in d = 2": (CUSP | {"d": 2, "max_n": 1_046_529}, "≥ 1"),
     "300,000 ML replicates of 15 points": (MILLION | {"replicates": 300_000}, ""),
@@ -33,12 +33,6 @@ def whole_run(config: Path, out: Path, cores: int) -> float:
     return seconds(BIN / "gpstudy", "run", config, "--outdir", out, "--cores", cores)
 
 
-def without_deep_levels(experiment: dict) -> dict:
-    from gpstudy.measures.smoothness import Smoothness
-
-    return experiment | ({"max_level": 0} if "max_level" in Smoothness.model_fields else {})
-
-
 def two_against_one(quick: bool) -> Iterator[dict]:
     """`gpstudy run` with `--cores 2` against `--cores 1`, once each, from its start to the finished report.
 
@@ -52,7 +46,7 @@ def two_against_one(quick: bool) -> Iterator[dict]:
             f"the whole {'smoke' if quick else 'default'} study": (ROOT / "config" / f"{name}.yaml", "≥ 1.7")
         }
         for k, (case, (experiment, target)) in enumerate({} if quick else ONE_EXPERIMENT.items()):
-            cases[case] = write_config(folder, **{f"case{k}": without_deep_levels(experiment)}), target
+            cases[case] = write_config(folder, **{f"case{k}": experiment}), target
         for case, (config, target) in cases.items():
             two, one = (whole_run(config, folder / "out", cores) for cores in (2, 1))
             yield row(case, two, one, "one worker", target)
@@ -75,8 +69,8 @@ def sleeping(quick: bool) -> Iterator[dict]:
                 "d": 1,
                 "max_n": max_n,
             }
-            experiment |= {"replicates": replicates, "estimators": "ml", "amplitudes": 1}
-            whole_run(write_config(folder, sleeper=without_deep_levels(experiment)), folder / "out", WORKERS)
+            experiment |= {"replicates": replicates, "estimators": "ml", "amplitudes": 1, "max_level": 0}
+            whole_run(write_config(folder, sleeper=experiment), folder / "out", WORKERS)
             start, end, points, pid = np.loadtxt(folder / "out" / "calls").T
             busy = (end - start).sum() / (WORKERS * (span := end.max() - start.min()))
             yield {

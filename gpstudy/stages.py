@@ -47,7 +47,9 @@ def _submit(folder: Folder, name: str, plan: dict[str, Any]) -> None:
         remote = Remote(Connection(**read_json(folder.connection)), name)
         jobs = [Job.from_json(job) for job in plan["jobs"] if plan["submitters"][job["experiment"]] == name]
         with remote.client:
-            failures = Simulation(folder, read_json(folder / CONFIG), remote, plan["divided"]).run(jobs)
+            failures = Simulation(folder, read_json(folder / CONFIG), remote, plan["divided"], terminal).run(
+                jobs
+            )
     finally:
         sys.stderr = terminal
         done.set()

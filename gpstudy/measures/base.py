@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from gpstudy.estimators.table import Evaluator
+    from gpstudy.model.data import Known
 
 MAX_DIMENSION = 6
 NO_NU0 = (1.0,)  # the one label of the nu0 axis, where an experiment has no ν₀
@@ -92,6 +93,8 @@ class Task:
     replicates: range
     # A user's truth at the design and then at the probes, by series, if it has been evaluated already.
     values: np.ndarray | None = field(default=None, compare=False)
+    # For a part that picks its own points: by series, the truth's values so far. The part adds to them.
+    known: Sequence[Known] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,14 @@ class Experiment(Settings):
     @property
     def needs_values(self) -> bool:
         """Whether it observes a user's truth along a design, and so can be given its values with a task."""
+        return False
+
+    def own_points(self, d: int) -> int:
+        """At about how many points of its own choice it calls a user's truth, for each series."""
+        return 0
+
+    def is_optional(self, d: int) -> bool:
+        """Whether nobody asked for it, so that it is left out if a user's truth is too slow for it."""
         return False
 
     def parts(self) -> list[Experiment]:

@@ -23,7 +23,7 @@ from gpstudy.measures.depth import WithDeepLevels
 from gpstudy.measures.sampled import by_nu0
 from gpstudy.model.data import Evaluated, Stored
 from gpstudy.model.streams import stream
-from gpstudy.model.truths import Weierstrass
+from gpstudy.model.truths import UserTruth, Weierstrass
 from gpstudy.numerics.arithmetic import FLOAT64
 
 # By dimension: the seconds and bytes that one level of one function takes, if it has one cusp.
@@ -35,6 +35,8 @@ class Deep(WithDeepLevels):
     """What the deep parts share. Nothing in them depends on `max_n` or on the engine."""
 
     level_axis: ClassVar[str] = "level"
+
+    by_default: tuple[int, ...] = ()  # the dimensions for which the config gives no `max_level`
 
     def levels(self, d: int) -> list[int]:
         return self.kept(self.level_axis, range(1, self.top_level(d) + 1))
@@ -49,12 +51,18 @@ class Deep(WithDeepLevels):
     def needs_values(self) -> bool:
         return False
 
+    def own_points(self, d: int) -> int:
+        return {1: 10**4, 2: 3 * 10**5}.get(d, 10**6) if isinstance(self.truth, UserTruth) else 0
+
+    def is_optional(self, d: int) -> bool:
+        return d in self.by_default and isinstance(self.truth, UserTruth)
+
     def block(self, d: int) -> int:
         return {1: 8, 2: 4}.get(d, 1)
 
     def all_levels(self, task: Task, cv: bool, top: int) -> AllLevels:
         d, series = task.d, [(nu0, replicate) for nu0 in task.nu0 for replicate in task.replicates]
-        functions = [self.truth.function(d, nu0, rng) for nu0 in task.nu0 for rng in self.streams(task, nu0)]
+        functions = self.functions(task)
         grid = lattice_of(min(BASE_LEVEL[d], top), d)
         x, any_precision = grid.points(), self.truth.any_precision
         data = (

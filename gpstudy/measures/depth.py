@@ -76,10 +76,11 @@ class WithDeepLevels(Sampled):
             "d": dimensions,
             "replicates": min(self.replicates, self.deep_replicates),
             "max_level": {d: self.top_level(d) for d in dimensions},
+            "by_default": tuple(d for d in dimensions if self._requested_level(d) is None),
         }
 
     def identity(self, d: int) -> dict[str, Any]:
         return {key: value for key, value in super().identity(d).items() if key not in _DEPTH_SETTINGS}
 
 
-_DEPTH_SETTINGS = "max_level", "deep_replicates"
+_DEPTH_SETTINGS = "max_level", "deep_replicates", "by_default"

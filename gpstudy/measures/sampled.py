@@ -13,7 +13,7 @@ from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.engines.sampling import points_needed, sample_paths
 from gpstudy.estimators.inputs import MOST_POINTS
 from gpstudy.measures.base import NO_NU0, Dimension, Experiment, Positives, Task, Variable
-from gpstudy.model.data import Data, Evaluated, Stored
+from gpstudy.model.data import Data, Evaluated, Function, Stored
 from gpstudy.model.designs import DESIGNS, Design
 from gpstudy.model.extensions import LoadedDesign, UserDesign
 from gpstudy.model.geometry import fill_distance, grid_geometry, separation_radius
@@ -196,7 +196,16 @@ class Sampled(Whitened):
             return Stored(np.concatenate(paths, axis=1))
         if isinstance(truth, UserTruth):
             return Stored.from_array(self.truth_values(task, x))
-        return Evaluated([truth.function(task.d, nu0, rng) for nu0, rng in self._series(task)], x)
+        return Evaluated(self.functions(task), x)
+
+    def functions(self, task: Task) -> list[Function]:
+        """By series."""
+        truth, series = self.truth, self._series(task)
+        if task.known and isinstance(truth, UserTruth):
+            return [
+                truth.function(task.d, *own, known) for own, known in zip(series, task.known, strict=True)
+            ]
+        return [truth.function(task.d, nu0, rng) for nu0, rng in series]
 
     def _series(self, task: Task) -> list[tuple[float, np.random.Generator]]:
         return [(nu0, rng) for nu0 in task.nu0 for rng in self.streams(task, nu0)]

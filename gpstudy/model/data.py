@@ -83,3 +83,35 @@ class Evaluated(Data):
         if isinstance(arithmetic, Arb):
             return Evaluated(self.functions, self.x[which]).values(len(which), arithmetic)
         return self.values(len(self.x), arithmetic)[which]
+
+
+def _as_keys(x: Floats) -> np.ndarray:
+    return np.ascontiguousarray(x).view(f"V{x.itemsize * x.shape[1]}").ravel()
+
+
+class Known:
+    """A function's float64 values by point, so that it is never evaluated twice: those given, and those added."""
+
+    def __init__(self, x: Floats, y: Floats) -> None:
+        order = np.argsort(_as_keys(x))
+        self._x, self._y = x[order], y[order]
+        self._added: dict[bytes, float] = {}
+
+    def given(self, x: Floats) -> Floats:
+        """NaN where there is none."""
+        if not len(self._y):
+            return np.full(len(x), np.nan)
+        place = np.minimum(np.searchsorted(_as_keys(self._x), _as_keys(x)), len(self._y) - 1)
+        return np.where((self._x[place] == x).all(axis=1), self._y[place], np.nan)
+
+    def values(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
+        y = self.given(x)
+        keys = {k: x[k].tobytes() for k in np.flatnonzero(np.isnan(y)).tolist()}
+        if new := {key: k for k, key in keys.items() if key not in self._added}:
+            self._added.update(zip(new, function(x[list(new.values())]).tolist(), strict=True))
+        y[list(keys)] = [self._added[key] for key in keys.values()]
+        return y
+
+    def added(self) -> tuple[Floats, Floats]:
+        x = np.frombuffer(b"".join(self._added)).reshape(-1, self._x.shape[1])
+        return x, np.array(list(self._added.values()))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from gpstudy.model.data import Function
+from gpstudy.model.data import Function, Known
 from gpstudy.model.exact_points import as_written, continued_at_random, like
 from gpstudy.model.kernels import squared_distances
 from gpstudy.model.matern import Matern
@@ -189,16 +189,12 @@ class UserTruth(Plugin):
     def check(self, d: int) -> None:
         """The kind is the user's word; the verdicts are what tests it."""
 
-    def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
+    def function(self, d: int, nu0: float, rng: np.random.Generator, known: Known | None = None) -> Function:
         """Every call starts from the same state of the generator, and so sees the same replicate."""
-        known: dict[bytes, float] = {}
+        memory = known or Known(np.empty((0, d)), np.empty(0))
 
         def in_float64(x: Floats) -> Floats:
-            keys = [point.tobytes() for point in x]
-            if new := [k for k, key in enumerate(keys) if key not in known]:
-                values = self.values(x[new], nu0, copy.deepcopy(rng)).astype(float)
-                known.update(zip([keys[k] for k in new], values.tolist(), strict=True))
-            return np.array([known[key] for key in keys])
+            return memory.values(x, lambda new: self.values(new, nu0, copy.deepcopy(rng)).astype(float))
 
         def values(x: Numbers, arithmetic: Arithmetic) -> Numbers:
             if arithmetic == FLOAT64 or not self.any_precision:

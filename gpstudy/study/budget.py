@@ -143,7 +143,7 @@ class Budget:
         from gpstudy.study.store.values import Values, wanted_pieces
 
         groups = defaultdict(list)
-        for job in (job for job in self.plan.jobs if job.needs_values):
+        for job in (job for job in self.plan.jobs if job.needs_values and not job.picks_points):
             groups[job.experiment, job.part, job.d].append(job)
         for (name, number, d), jobs in groups.items():
             part: Any = self.study.experiments[name].parts()[number]
@@ -223,6 +223,7 @@ class Budget:
         return "\n".join([
             *self._table(),
             "",
+            *self.plan.notes,
             *(
                 f"Truth:        {count:,} values for {job.experiment} at d = {job.d}, "
                 + ("whose cost is not yet measured" if known is None else f"in about {_clock(known)}")

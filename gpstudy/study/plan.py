@@ -45,6 +45,7 @@ class Job:
     memory: int
     divisible: bool
     needs_values: bool  # of a user's truth
+    picks_points: bool  # at which it calls that truth itself
 
     @property
     def replicates(self) -> range:
@@ -99,6 +100,7 @@ class Needs:
 class Plan:
     experiments: dict[str, Needs]
     jobs: tuple[Job, ...]
+    notes: tuple[str, ...]  # for the user
 
     @property
     def shards_reused(self) -> int:

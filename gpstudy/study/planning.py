@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from gpstudy.measures.base import Experiment, Task
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
 from gpstudy.study.fingerprint import measure_fingerprint, sources_fingerprint
-from gpstudy.study.keys import box_of, series_keys
+from gpstudy.study.keys import box_of, series_keys, values_key
 from gpstudy.study.plan import Job, Needs, Plan, task_tag
 from gpstudy.study.store import shards
 from gpstudy.study.store.shards import Shard
 from gpstudy.study.store.spans import cut, joined
+from gpstudy.study.store.values import Values
 
 # Fixed, because the cells that share a task decide its rounding: no machine or cluster may change them.
 TASK_MEMORY = 1_200_000_000
@@ -111,7 +113,8 @@ def _jobs(
                 seconds=float(cost.seconds),
                 memory=int(cost.memory),
                 divisible=bool(cost.divisible),
-                needs_values=part.needs_values,
+                needs_values=part.needs_values or part.own_points(d) > 0,
+                picks_points=part.own_points(d) > 0,
             )
 
 
@@ -124,10 +127,16 @@ def _refuse_too_many(name: str, part: Experiment) -> None:
         )
 
 
+def _reason_to_leave_out(seed: int, name: str, part: Any, d: int, store: Path) -> str:
+    """The first run decides this only once it has measured the truth."""
+    pace = Values(store, values_key(seed, part, d)).pace if part.is_optional(d) else None
+    return pace.rules_out(name, part, d) if pace else ""
+
+
 def make_plan(study: Study, store: Path) -> Plan:
     """Cells that several experiments share are planned once."""
     jobs: list[Job] = []
-    needs = {}
+    needs, notes = {}, []
     promised: dict[str, list[tuple[int, Shard]]] = defaultdict(list)
     # In an order that names cannot change, since the first to ask for a shard decides its task.
     for name, experiment in sorted(study.experiments.items(), key=lambda item: item[1].model_dump_json()):
@@ -143,10 +152,14 @@ def make_plan(study: Study, store: Path) -> Plan:
                 coming = [(index, s) for index, s in promised[key] if s.serves(part.replicates, box)]
                 reused[key], held[nu0] = list(found), [*found.values(), *(shard for _, shard in coming)]
                 awaited.update(index for index, _ in coming)
-            for job in _jobs(study.seed, name, number, part, d, held):
+            missing = list(_jobs(study.seed, name, number, part, d, held))
+            if missing and (note := _reason_to_leave_out(study.seed, name, part, d, store)):
+                notes.append(note)
+                continue
+            for job in missing:
                 for _, shard in job.shards:
                     promised[shard.series].append((len(jobs), shard))
                 awaited.add(len(jobs))
                 jobs.append(job)
         needs[name] = Needs(series, reused, tuple(sorted(awaited)))
-    return Plan(dict(sorted(needs.items())), tuple(jobs))
+    return Plan(dict(sorted(needs.items())), tuple(jobs), tuple(notes))

@@ -16,7 +16,7 @@ from gpstudy.study.fingerprint import measure_fingerprint
 from gpstudy.study.planning import portions
 from gpstudy.study.plugin_files import plugins_in
 from gpstudy.study.processes import use_one_thread
-from gpstudy.study.store.cube import cells_of
+from gpstudy.study.store.cube import cells_of, was_left_out
 from gpstudy.study.tolerances import compare
 from gpstudy.study.validation import suggest
 
@@ -136,9 +136,12 @@ def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Rep
     differences: dict[str, float] = {}
     pairs = []
     for part in parts:
-        computed = part.dataset(task if part.needs_values else replace(task, values=None))
         stored = cells_of(data, part, cell.d)
-        stored = stored.sel({dim: computed[dim] for dim in ("nu0", "replicate") if dim in stored.dims}).load()
+        own: Any = {"nu0": [cell.nu0], "replicate": [cell.replicate]}
+        stored = stored.sel({dim: own[dim] for dim in own if dim in stored.dims}).load()
+        if was_left_out(stored, part, cell.d):
+            continue
+        computed = part.dataset(task if part.needs_values else replace(task, values=None))
         found = compare(part, cell.d, computed, stored)
         if part.needs_values and max(found.values()) > 1:
             found = compare(

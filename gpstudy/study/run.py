@@ -123,6 +123,8 @@ class Run:
             | {"shards_computed": 0, "shards_reused": self.plan.shards_reused},
         )
         write_json(self.folder / CONFIG, self.study.model_dump(mode="json"))
+        for note in self.plan.notes:
+            print(note, file=sys.stderr)
         if self.inherited:
             shutil.copytree(self.inherited.name, self.folder / SHARDS, dirs_exist_ok=True)
         plan = asdict(self.plan) | {"submitters": self.submitters, "divided": self.budget.divided}

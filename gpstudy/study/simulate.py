@@ -2,11 +2,11 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from gpstudy.study.cluster import journal, worker
 from gpstudy.study.cluster.client import Call, Remote, failure_of
@@ -19,6 +19,7 @@ from gpstudy.study.store.folder import SHARDS, Folder
 MOST_FAILURES = 5  # of one experiment's tasks in one d, after which the rest would most likely fail too
 _THREADS = 32  # which only wait for the cluster
 
+KeepAdded = Callable[[Job, Sequence[Any]], None]
 logger = logging.getLogger(__name__)
 
 
@@ -34,6 +35,7 @@ class Simulation:
     config: Mapping[str, Any]
     remote: Remote
     divided: Mapping[str, int]
+    terminal: TextIO
     failures: list[str] = field(default_factory=list)
 
     @property
@@ -52,13 +54,23 @@ class Simulation:
     def _group(self, jobs: Sequence[Job]) -> None:
         """Jobs of one part in one d, which observe the same truth at the same points."""
         first = Order(self.config["experiments"][jobs[0].experiment], self.config["seed"], jobs[0])
-        orders: Iterable[Order] = (replace(first, job=job) for job in jobs)
-        if first.job.needs_values:
-            from gpstudy.study.observe import Observation
+        if not first.job.needs_values:
+            self._compute(replace(first, job=job) for job in jobs)
+            return
+        from gpstudy.study.observe import Observation
 
-            observation = Observation(first, jobs, self.folder, self.remote)
-            self.failures += observation.complete()
-            orders = observation.orders()
+        observation = Observation(first, jobs, self.folder, self.remote)
+        self.failures += observation.complete()
+        if observation.note:
+            print(observation.note, file=self.terminal, flush=True)
+            journal.add(self.folder, tasks=-len(jobs), estimate=-sum(job.seconds for job in jobs))
+        elif first.job.picks_points:
+            with observation.alone():
+                self._compute(observation.orders_with_known(), observation.keep_added)
+        else:
+            self._compute(observation.orders())
+
+    def _compute(self, orders: Iterable[Order], keep_added: KeepAdded = lambda job, added: None) -> None:
         with ThreadPoolExecutor(len(self.divided) + 1) as threads:
             searches = []
 
@@ -69,7 +81,7 @@ class Simulation:
                     else:
                         yield self._call(order.job, worker.compute, (order,))
 
-            self._store_all(whole())
+            self._store_all(whole(), keep_added)
             for search in searches:
                 search.result()
 
@@ -78,11 +90,13 @@ class Simulation:
         memory = job.memory + PROCESS_MEMORY
         return Call(job.experiment, job.key, str(job), function, arguments, job.seconds, memory, job.seconds)
 
-    def _store_all(self, calls: Iterable[Call]) -> None:
+    def _store_all(self, calls: Iterable[Call], keep_added: KeepAdded) -> None:
         failures = 0
         for outcome in self.remote.map(calls):
             if not outcome.failure:
-                self._store(outcome.call.arguments[0].job, outcome.value, outcome.seconds)
+                job, (contents, added) = outcome.call.arguments[0].job, outcome.value
+                keep_added(job, added)
+                self._store(job, contents, outcome.seconds)
                 continue
             self.failures.append(outcome.failure)
             if (failures := failures + 1) == MOST_FAILURES:

@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,23 +30,44 @@ def _state(rng: Any) -> Any:
     return rng.bit_generator.state, rng.bit_generator.seed_seq.n_children_spawned
 
 
-def _answers(part: Any, order: Order, piece: Piece, x: Floats) -> list[Answer]:
+def _values(truth: Any, x: Floats, nu0: float, rng: Any, given: np.ndarray | None) -> np.ndarray:
+    """`given` is NaN at the points that have yet to be evaluated."""
+    if given is None:
+        return truth.values(x, nu0, rng)
+    values, new = given.copy(), np.isnan(given)
+    if new.any():
+        values[new] = truth.values(x[new], nu0, rng)
+    return values
+
+
+def _answers(
+    part: Any, order: Order, piece: Piece, x: Floats, given: Mapping[int, np.ndarray] | None = None
+) -> list[Answer]:
     part.truth.load()
-    answers = []
-    for rng in part.streams(replace(order.task(), replicates=piece.replicates), piece.nu0):
+    answers, streams = [], part.streams(replace(order.task(), replicates=piece.replicates), piece.nu0)
+    for replicate, rng in zip(piece.replicates, streams, strict=True):
+        values: np.ndarray | TaskError
         before, start = _state(rng), time.perf_counter()
         try:
-            values = part.truth.values(x, piece.nu0, rng)
+            values = _values(part.truth, x, piece.nu0, rng, (given or {}).get(replicate))
         except BaseException as error:
             values = TaskError(describe(error), traceback.format_exc())
-        answers.append(
-            Answer(values, time.perf_counter() - start, None if _state(rng) == before else _state(rng))
-        )
+        seconds, after = time.perf_counter() - start, _state(rng)
+        answers.append(Answer(values, seconds, None if after == before else after))
     return answers
 
 
-def evaluate(order: Order, piece: Piece, x: Floats) -> list[Answer]:
-    return _answers(receive(order), order, piece, x)
+def evaluate(order: Order, piece: Piece, x: Floats, given: Mapping[int, np.ndarray]) -> list[Answer]:
+    return _answers(receive(order), order, piece, x, given)
+
+
+def _line(calls: Sequence[tuple[int, float]]) -> tuple[float, float]:
+    """The seconds for a call and for a point, from the longest call and the quickest. The first may have compiled."""
+    (most, slow), (fewer, quick) = max(calls), min(calls, key=lambda call: call[1])
+    per_point = slow / most
+    if fewer < most:
+        per_point = float(np.clip((slow - quick) / (most - fewer), per_point / 20, per_point))
+    return slow - per_point * most, per_point
 
 
 def probe(order: Order, piece: Piece, x: Floats) -> tuple[list[np.ndarray], Pace | TaskError]:
@@ -80,6 +102,6 @@ def probe(order: Order, piece: Piece, x: Floats) -> tuple[list[np.ndarray], Pace
         pointwise = isinstance(again.values, np.ndarray) and np.allclose(
             again.values, np.concatenate(values)[1:3]
         )
-    per_point = min(answer.seconds / length for length, answer in calls)
-    per_call = max(min(answer.seconds for _, answer in calls) - per_point * min(lengths), 0.0)
-    return values if pointwise else [], Pace(per_call, per_point, bool(pointwise))
+    per_call, per_point = _line([(length, answer.seconds) for length, answer in calls])
+    dtype = values[0].dtype.name if values[0].dtype.kind == "f" else "float64"
+    return values if pointwise else [], Pace(per_call, per_point, bool(pointwise), dtype)

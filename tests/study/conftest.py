@@ -1,6 +1,7 @@
 import fcntl
 import math
 import shutil
+import sys
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -110,7 +111,9 @@ def simulate(remote, tmp_path):
         folder.scratch.mkdir(parents=True, exist_ok=True)
         jobs = make_plan(study, folder / "shards").jobs
         divided = {job.name: job.memory for job in jobs if divide}
-        if failures := Simulation(folder, study.model_dump(mode="json"), remote, divided).run(jobs):
+        if failures := Simulation(folder, study.model_dump(mode="json"), remote, divided, sys.stdout).run(
+            jobs
+        ):
             raise StudyError("\n".join(failures))
         write_cube(study, folder / "shards", path := tmp_path / f"{next(serial)}.zarr")
         return Simulated(jobs, {name: data.load() for name, data in open_cube(path).items()})

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from study.harness import MINE, PATHS, TRUTH, flip
 
+from gpstudy.estimators.all_levels import BASE_LEVEL
 from gpstudy.study import planning
 from gpstudy.study.config import parse_study
 from gpstudy.study.plan import MOST_SUBMITTERS
@@ -27,6 +28,7 @@ CUSP = {
     "estimators": "ml",
     "max_level": 0,
 }
+RANDOM_CUSP = {"name": "self_similar", "centre": "random"}
 OWN = {"python": "truths.py:penalised", "terms": "cv"}
 PENALISED = "\ndef penalised(data_fit, log_det, n, nu):\n    return data_fit + log_det + 2 * nu\n"
 
@@ -81,6 +83,11 @@ SCALE = {"measure": "scale", "truth": "singular", "nu0": 1, "nu": 1.5, "d": 2, "
         (PATHS, {"amplitudes": [1, 3], "max_n": 63, "replicates": 7}, 14 * 5 * 2 * 2 - SERIES * SIZES * 2),
         (CUSP, {"amplitudes": [1e-3, 1, 64]}, 5),
         (CUSP, {"amplitudes": 64}, 0),
+        (CUSP | {"max_level": 20}, {"max_level": 30, "amplitudes": [1, 4, 64]}, 5 + 20 + 10 * 3),
+        (CUSP | {"max_level": 20}, {"max_level": 12, "max_n": 127}, 2),
+        (CUSP | {"max_level": 12, "truth": RANDOM_CUSP, "deep_replicates": 1}, {"replicates": 2}, 10),
+        (PREDICTION | {"truth": "singular", "max_level": 3}, {"max_level": 14}, 14 - BASE_LEVEL[1] + 1),
+        (SCALE | {"d": 1, "max_level": 12}, {"max_level": 14, "estimators": ["ml", "cv"]}, 4 + 12 + 2 * 2),
         (SCATTERED, {"max_n": 200}, SERIES * 2 * 2),
         (PREDICTION, {"max_n": 63, "nu": [1, "ml"]}, 5 * 2 - 4),
         (SCALE, {"max_n": 225, "nu": [0.5, 1.5], "estimators": ["ml", "cv"]}, 3 * 2 * 2 - 2),

@@ -7,8 +7,10 @@ import xarray as xr
 from in_process import simulate as in_one_piece
 from study.harness import flip
 
+from gpstudy import Status
 from gpstudy.study.errors import StudyError
 from gpstudy.study.observe import MOST_TASKS, sized
+from gpstudy.study.replay import Cell, replay
 from gpstudy.study.store.values import Pace, Piece
 
 pytestmark = pytest.mark.xdist_group("one cluster")
@@ -61,11 +63,39 @@ def test_each_point_is_evaluated_once_whatever_is_asked_later(simulate, log):
             },
             3 * 127,
         ),
+        ({"it": ESTIMATES | {"replicates": 3, "max_n": 15, "estimators": "ml_profiled"}}, 3 * 127),
         ({"it": prediction}, 3 * (2 * 127 + 3)),
     ]:
         run = simulate(experiments, truth=source)
         assert Counter(evaluated(log).values()) == {1: points}
     assert_as_in_one_piece(run, prediction, source)
+
+
+def test_deep_levels_share_the_kept_values_and_add_to_them(simulate, log):
+    deep, source = ESTIMATES | {"max_level": 14}, truth(log, centre="rng.uniform(0.3, 0.6)")
+    first = simulate({"it": deep}, truth=source)
+    points = len(evaluated(log))
+    assert points > 500
+    simulate({"it": deep | {"estimators": ["ml", "cv"], "amplitudes": [1, 4]}}, truth=source)
+    assert len(evaluated(log)) == points
+    scale = OWN | {"measure": "scale", "nu": 1, "max_level": 18}
+    extended = simulate({"it": deep | {"max_n": 2047, "max_level": 20}, "scale": scale}, truth=source)
+    assert set(evaluated(log).values()) == {1}
+    assert first.cube["it"].deep_nu.sel(level=14).notnull().all()
+    assert_as_in_one_piece(extended, deep | {"max_n": 2047, "max_level": 20}, source)
+
+
+def test_a_slow_truth_has_deep_levels_only_if_they_are_asked_for(simulate, log, capsys):
+    source, small = truth(log, first="time.sleep(0.06 * len(x))"), ESTIMATES | {"max_n": 7}
+    run = simulate({"it": small | {"max_level": None}}, truth=source)
+    assert "no deep levels at d = 1" in capsys.readouterr().out
+    assert (run.cube["it"].deep_status == Status.not_requested).all()
+    assert not simulate({"it": small | {"max_level": None}}, truth=source).jobs
+    assert replay(run.cube, Cell("it", 1, 0.5, 0), run_code=True).agrees
+    log.unlink()
+    asked = simulate({"it": small | {"max_level": 4}}, truth=source)
+    assert asked.cube["it"].deep_nu.notnull().any()
+    assert len(evaluated(log)) == 15 - 7
 
 
 def test_a_slow_truth_is_spread_over_the_workers(simulate, log):

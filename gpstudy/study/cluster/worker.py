@@ -53,12 +53,13 @@ def call(topics: list[str], notice: dict[str, Any], payload: bytes, *inputs: Any
 
 @dataclass(frozen=True)
 class Order:
-    """All that a worker needs for a job. `settings` are the experiment's, and `values` those of a user's truth."""
+    """All that a worker needs for a job. `settings` are the experiment's, and the last two are as in `Task`."""
 
     settings: dict[str, Any]
     seed: int
     job: Job
     values: Any = None
+    known: Any = ()
 
     def whole_part(self) -> Experiment:
         from gpstudy.measures import MEASURES
@@ -77,7 +78,7 @@ class Order:
     def task(self) -> Task:
         from gpstudy.measures.base import Task
 
-        return Task(self.seed, self.job.d, self.job.nu0, self.job.replicates, self.values)
+        return Task(self.seed, self.job.d, self.job.nu0, self.job.replicates, self.values, self.known)
 
     def as_shards(self, part: Experiment, computed: Arrays) -> list[bytes]:
         """The content of each of the job's shards: the variables in their declared order of dimensions, less d."""
@@ -106,10 +107,11 @@ def receive(order: Order) -> Experiment:
     return order.part()
 
 
-def compute(order: Order) -> list[bytes]:
+def compute(order: Order) -> tuple[list[bytes], list[Any]]:
+    """The shards, and by series, any points and values that the task has added to those known."""
     _evaluators.clear()
     part = receive(order)
-    return order.as_shards(part, part.compute(order.task()))
+    return order.as_shards(part, part.compute(order.task())), [known.added() for known in order.known]
 
 
 def evaluate(order: Order, request: Request) -> Any:

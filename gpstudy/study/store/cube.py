@@ -13,6 +13,7 @@ from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import LocalStore
 
 from gpstudy.measures.base import Arrays, Experiment, Variable
+from gpstudy.status import Status
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
 from gpstudy.study.fingerprint import measure_fingerprint, versions
@@ -103,7 +104,7 @@ class _Group:
         for _, part, d in portions(self.experiment):
             box, keys = box_of(part, d), series_keys(seed, part, d)
             held = {nu0: shards.intact(store, key, part.replicates, box) for nu0, key in keys.items()}
-            if shards.missing_cells(
+            if not part.is_optional(d) and shards.missing_cells(
                 box, part.replicates, {nu0: [*own.values()] for nu0, own in held.items()}
             ):
                 raise StudyError(f"shards are missing from {store}; repeat the run to compute them")
@@ -194,3 +195,9 @@ def cells_of(group: "xr.Dataset", part: Experiment, d: int) -> "xr.Dataset":
             cells = cells.sel({dim: list(labels)}, method="nearest" if cells[dim].dtype.kind == "f" else None)
             cells = cells.assign_coords({dim: list(labels)})
     return cells
+
+
+def was_left_out(cells: "xr.Dataset", part: Experiment, d: int) -> bool:
+    """Whether any of an optional part's cells has no status."""
+    statuses = [cells[name] for name in cells.data_vars if "flag_meanings" in cells[name].attrs]
+    return part.is_optional(d) and any(bool((status == Status.not_requested).any()) for status in statuses)

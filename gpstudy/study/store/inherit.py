@@ -33,7 +33,7 @@ def holds_archive(folder: Folder) -> bool:
 
 
 def _write_part(data: "xr.Dataset", part: Experiment, d: int, store: Path) -> None:
-    from gpstudy.study.store.cube import cells_of
+    from gpstudy.study.store.cube import cells_of, was_left_out
 
     box = json.dumps(box_of(part, d))
     own_data = cells_of(data, part, d)
@@ -45,6 +45,8 @@ def _write_part(data: "xr.Dataset", part: Experiment, d: int, store: Path) -> No
             for rows in cut(slab, part.block(d)):
                 own: Any = {"nu0": [nu0], "replicate": list(rows)}
                 picked = cells.sel({dim: own[dim] for dim in own if dim in cells.dims})
+                if was_left_out(picked, part, d):
+                    continue
                 content = shards.encode({name: picked[name].values for name in part.variables}, box)
                 shards.write(store, shards.Shard(key, rows.start, rows.stop, box, 8 * "0"), content)
 

@@ -2,6 +2,7 @@
 
 shards/values/KEY/NU0/SITES.REPLICATES.ROWS.POINTS.CHECKSUM.npy holds an array (row, replicate). SITES names a set
 of points, and POINTS is a hash of those rows of it, so that values are never taken for other points' values.
+Beside them, extra.REPLICATE.CHECKSUM.npz holds the points `x` that deep levels have picked, with their values `y`.
 """
 
 import hashlib
@@ -14,12 +15,16 @@ from pathlib import Path
 
 import numpy as np
 
+from gpstudy.measures.base import Experiment
 from gpstudy.measures.sampled import Sampled
+from gpstudy.model.data import Known
 from gpstudy.study.plan import Job
 from gpstudy.study.store.integrity import checked_content, read_record, write_checked, write_json
 from gpstudy.study.store.spans import gaps, joined, stretches
 
 VALUES = "values"
+AFFORDABLE = 300.0  # core-seconds of a user's truth, for an optional part in one d
+_CALLS = 120  # that a part makes for its own points in one series: a few for each level
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,22 @@ class Pace:
     per_call: float
     per_point: float
     pointwise: bool
+    dtype: str = "float64"
+
+    def own_seconds(self, part: Experiment, d: int) -> float:
+        """For the points that a part picks itself, in one series."""
+        return _CALLS * self.per_call + part.own_points(d) * self.per_point
+
+    def rules_out(self, name: str, part: Experiment, d: int) -> str:
+        """Why an experiment's optional part is left out in this d, if it is."""
+        seconds = len(part.nu0) * part.replicates * self.own_seconds(part, d)
+        if not part.is_optional(d) or (self.pointwise and seconds <= AFFORDABLE):
+            return ""
+        start = f"note: experiment {name} has no deep levels at d = {d}, since its truth"
+        if not self.pointwise:
+            return f"{start} draws random numbers for each point. Set max_level: 0 to silence this"
+        cost = f"{seconds / 3600:,.1f} core-hours"
+        return f"{start} would take about {cost} for them. Set max_level to ask for some, or to 0"
 
     def seconds(self, piece: "Piece") -> float:
         return len(piece.replicates) * (self.per_call + self.per_point * len(piece.rows))
@@ -87,6 +108,39 @@ class Values:
         stem = f"{piece.nu0!r}/{piece.sites}.{spans}.{self._points_hash(piece.sites, piece.rows)}"
         np.save(buffer := io.BytesIO(), values, allow_pickle=False)
         self._files(piece.nu0)[piece] = write_checked(self.folder, stem, ".npy", buffer.getvalue())
+
+    def write_extra(self, nu0: float, replicate: int, x: np.ndarray, y: np.ndarray) -> None:
+        if len(y):
+            np.savez_compressed(buffer := io.BytesIO(), x=x, y=y)
+            write_checked(self.folder, f"{nu0!r}/extra.{replicate}", ".npz", buffer.getvalue())
+
+    def extras(self, nu0: float) -> dict[int, list[str]]:
+        """The names of the files, by replicate."""
+        found = defaultdict(list)
+        for path in sorted((self.folder / repr(nu0)).glob("extra.*.npz")):
+            found[int(path.name.split(".")[1])].append(f"{nu0!r}/{path.name}")
+        return found
+
+    def known(self, nu0: float, replicate: int) -> Known:
+        """All that is kept of one series."""
+        assert self.points
+        x, y = [self.points["design"][:0]], [np.empty(0)]
+        for piece, name in self._files(nu0).items():
+            if replicate in piece.replicates:
+                x.append(self.points[piece.sites][piece.rows.start : piece.rows.stop])
+                y.append(
+                    np.load(self.folder / name, mmap_mode="r")[:, replicate - piece.replicates.start].copy()
+                )
+        for name in self.extras(nu0)[replicate]:
+            if content := checked_content(self.folder, name):
+                with np.load(io.BytesIO(content)) as extra:
+                    x.append(extra["x"])
+                    y.append(extra["y"])
+        return Known(np.concatenate(x), np.concatenate(y))
+
+    def design_rows(self) -> int:
+        """How far into the design any values reach."""
+        return max((_range(p.name.split(".")[2]).stop for p in self.folder.glob("*/design.*.npy")), default=0)
 
     def missing(self, wanted: Piece) -> list[Piece]:
         held = [
