@@ -3,13 +3,21 @@ CONFIG ?= config/config.yaml
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: study test benchmarks lint schema lock
+.PHONY: study test lowest benchmarks lint schema lock
 
 study: $(READY)
 	$(BIN)/gpstudy run "$(CONFIG)" $(ARGS)
 
 test: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+# Needs uv.
+lowest:
+	uv venv --clear --quiet --python $(PYTHON) .venv/lowest
+	uv pip compile pyproject.toml --extra dashboard --resolution lowest-direct --quiet --python .venv/lowest \
+		--output-file .venv/lowest/pins.txt
+	uv pip install --quiet --python .venv/lowest --constraint .venv/lowest/pins.txt --editable '.[dev]'
+	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest -n 2 --dist loadgroup $(ARGS)
 
 benchmarks: $(READY)
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'

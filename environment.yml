@@ -5,33 +5,31 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
-  - cryptography
-  - dask-core
-  - dask-jobqueue
-  - distributed
-  - fsspec
-  - jinja2
-  - latex2mathml
-  - pylatexenc
-  - latex2mathml
-  - matplotlib-base
-  - netcdf4
-  - numba
+  - cryptography>=42
+  - dask-core>=2025.5
+  - dask-jobqueue>=0.9
+  - distributed>=2025.5
+  - fsspec>=2024.10
+  - jinja2>=3.1.4
+  - latex2mathml>=3.77
+  - pylatexenc>=2.10
+  - matplotlib-base>=3.9
+  - netcdf4>=1.7.2
+  - numba>=0.61.2
   - numpy>=2.2
-  - openpyxl
-  - pandas
-  - platformdirs
-  - psutil
-  - pyarrow
-  - pydantic>=2.10
+  - openpyxl>=3.1.2
+  - pandas>=2.2.3
+  - platformdirs>=4.2
+  - psutil>=6
+  - pyarrow>=17
+  - pydantic>=2.11
   - python-flint>=0.8
-  - pylatexenc
-  - pyyaml
-  - rich
-  - scipy
-  - threadpoolctl
-  - typer
-  - xarray
+  - pyyaml>=6.0.1
+  - rich>=13.7
+  - scipy>=1.15
+  - threadpoolctl>=3.5
+  - typer>=0.16
+  - xarray>=2025.7
   - zarr>=3.1
   - pip
   - pip:
