@@ -94,13 +94,14 @@ def assemble(folder: Folder, receipt: str, key: str) -> None:
 def write_verdicts(folder: Folder) -> tuple[list[Path], list[str]]:
     """The files written, and the contradictions that fail the run."""
     from gpstudy.claims import judge, summarise
+    from gpstudy.study.own_claims import stored_claims
     from gpstudy.study.store.cube import open_cube
 
     cube, written = open_cube(folder / CUBE), [folder / VERDICTS]
     for name, table in summarise(cube).items():
         written.append(folder / "tables" / f"{name}.csv")
         write_bytes(written[-1], table.to_csv(index=False).encode())
-    verdicts = judge(cube)
+    verdicts = judge(cube, stored_claims(read_json(folder / CONFIG)))
     write_json(folder / VERDICTS, [verdict.as_json() for verdict in verdicts])
     failure = "{claim} (experiment {experiment}, estimator {estimator}, d = {d}, nu0 = {nu0}): {reason}"
     return written, [failure.format_map(verdict.as_json()) for verdict in verdicts if verdict.fails_run]
@@ -115,10 +116,13 @@ def write_page(folder: Folder, cores: int = 1) -> list[Path]:
     """Drawn aside and moved in file by file, which leaves others' files in figures/ and tables/ alone."""
     workspace, written = folder.workspace("report"), []
     with processes.parallel_map(cores) as each:
+        from gpstudy.claims import CLAIMS
         from gpstudy.report import write_report
+        from gpstudy.study.own_claims import stored_claims
         from gpstudy.study.store.cube import open_cube
 
-        write_report(open_cube(folder / CUBE), read_json(folder / VERDICTS), workspace, each)
+        claims = [*CLAIMS, *stored_claims(read_json(folder / CONFIG))]
+        write_report(open_cube(folder / CUBE), read_json(folder / VERDICTS), workspace, each, claims)
     for file in files_under(workspace):
         written.append(folder.path / file.relative_to(workspace))
         written[-1].parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from gpstudy.claims import (
@@ -39,14 +39,19 @@ CLAIMS: list[Claim] = [
 CLAIMS.sort(key=lambda claim: claim.role == "question")
 
 
-def judge(cube: Mapping[str, xr.Dataset]) -> list[Verdict]:
-    """Every verdict that the cube's experiments bear on."""
-    experiments = [Results.of(name, cube[name]) for name in sorted(cube)]
+def _judged(claims: Sequence[Claim], experiments: Sequence[Results]) -> list[Verdict]:
+    """These claims share the family-wise error."""
     found = [
         (claim, results.name, f)
-        for claim in CLAIMS
+        for claim in claims
         for results in experiments
         for f in claim.findings(results)
     ]
     random = sum(1 for *_, f in found if f.measurement and f.measurement.standard_error and not f.unmet)
     return [decide(*item, comparisons=max(random, 1)) for item in found]
+
+
+def judge(cube: Mapping[str, xr.Dataset], own: Sequence[Claim] = ()) -> list[Verdict]:
+    """Every verdict that the cube's experiments bear on. A user's `own` claims change no other verdict."""
+    experiments = [Results.of(name, cube[name]) for name in sorted(cube)]
+    return _judged(CLAIMS, experiments) + _judged(own, experiments)

@@ -14,12 +14,28 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Relation = Literal["=", ">=", "<="]
-Outcome = Literal["consistent", "contradicted", "inconclusive", "not_applicable"]
+Outcome = Literal["consistent", "contradicted", "inconclusive", "not_applicable", "measured"]
 
 FAMILY_WISE_ERROR = 0.01
+UNPREDICTED = math.nan  # the prediction of a finding that only measures
 _IN_MEMORY = 2**26  # bytes; a larger group is read slice by slice
 _MESH_RATIO_WOBBLE = 3.0  # the factor by which a quasi-uniform design's may vary from size to size
 _CAUTION = 2.0  # systematic errors are estimates, not bounds, so a contradiction must survive their doubling
+_SYMBOLS = {"nu": "ν", "model": "ν"}
+
+
+def as_number(label: Any) -> float | None:
+    """Some labels are numbers held as text, since a name can stand beside them."""
+    try:
+        return float(label)
+    except (TypeError, ValueError):
+        return None
+
+
+def label_text(labels: Mapping[str, Any]) -> str:
+    """Such as "ν = 1.5, design = halton"."""
+    shown = {dim: label if as_number(label) is None else f"{float(label):g}" for dim, label in labels.items()}
+    return ", ".join(f"{_SYMBOLS.get(dim, dim)} = {label}" for dim, label in shown.items())
 
 
 @dataclass(frozen=True)
@@ -42,6 +58,11 @@ class Results:
             json.loads(data.attrs["settings"]),
             json.loads(data.attrs["facts"]),
         )
+
+    @property
+    def lengthscale(self) -> float:
+        """The model's."""
+        return float(self.settings["kernel"]["lengthscale"])
 
     def unevenness(self, d: int) -> str:
         """The unmet hypothesis, if the design is not quasi-uniform. A user's word for that is checked."""
@@ -99,6 +120,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Plot:
+    """A claim's figure. The report draws it, and lists the kinds in `gpstudy.report.figures.KINDS`."""
+
+    kind: str
+    axis: str  # the name of the vertical one
+    caption: str
+
+
+@dataclass(frozen=True)
 class Claim:
     """A new claim is one of these. `findings` yields nothing for an experiment that does not bear on it."""
 
@@ -107,7 +137,9 @@ class Claim:
     statement: str  # text, with formulas as $LaTeX$
     quantity: str  # what the numbers of its verdicts are; likewise
     findings: Callable[[Results], Iterable[Finding]]
-    role: Literal["theorem", "identity", "question"] = "theorem"  # an identity checks the implementation
+    plot: Plot
+    # An identity checks the implementation. A question is the sources' or ours, and a conjecture is a user's.
+    role: Literal["theorem", "identity", "question", "conjecture"] = "theorem"
 
 
 @dataclass(frozen=True)
@@ -121,7 +153,7 @@ class Verdict:
 
     @property
     def fails_run(self) -> bool:
-        return self.outcome == "contradicted" and self.claim.role != "question"
+        return self.outcome == "contradicted" and self.claim.role in ("theorem", "identity")
 
     def as_json(self) -> dict[str, Any]:
         f = self.finding
@@ -133,7 +165,7 @@ class Verdict:
             "d": f.d,
             "nu0": f.nu0,
             "case": f.case or None,
-            "relation": f.relation,
+            "relation": None if math.isnan(f.predicted) else f.relation,
             "predicted": f.predicted,
             "estimate": f.measurement.estimate if f.measurement else None,
             "interval": self.interval,
@@ -176,6 +208,8 @@ def decide(claim: Claim, experiment: str, finding: Finding, comparisons: int = 1
         return verdict("not_applicable", finding.unmet)
     if finding.doubt or measured is None or interval is None:
         return verdict("inconclusive", finding.doubt or f"nothing could be measured: {finding.remedy}")
+    if math.isnan(finding.predicted):
+        return verdict("measured", "nothing was predicted")
     nearest, farthest = _reach(interval, finding)
     if (
         finding.can_contradict

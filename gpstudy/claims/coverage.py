@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpstudy.claims.base import Claim, Finding, Measurement, Results
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.errors import fixed_models
 from gpstudy.claims.rates import limit
@@ -156,6 +156,11 @@ CLAIMS = [
         "at a singularity.",
         "the exponent of $n$",
         _fixed_scale_overconfidence,
+        Plot(
+            "rate",
+            "standard score",
+            "The standard score at the singularity, with σ fixed. Dashed lines have the slope (ν − ν₀)/d.",
+        ),
     ),
     Claim(
         "scale_score",
@@ -164,6 +169,12 @@ CLAIMS = [
         r"$n^{1/2 + \varepsilon} \sqrt{\log n}$.",
         "the exponent of $n$ in the largest score",
         _scale_score,
+        Plot(
+            "rate",
+            "standard score",
+            "The largest standard score with σ estimated, divided by √(log n) where the function lies outside the "
+            "RKHS. No curve should end steeper than the dashed slope of ½.",
+        ),
     ),
     Claim(
         "smoothness_score",
@@ -172,6 +183,12 @@ CLAIMS = [
         r"$n^{1/2 + \varepsilon} \sqrt{\log n}$.",
         "the exponent of $n$ in the largest score",
         _smoothness_score,
+        Plot(
+            "rate",
+            "standard score / √(log n)",
+            "The largest standard score with ν estimated, divided by √(log n). No curve should end steeper than "
+            "the dashed slope of ½.",
+        ),
     ),
     Claim(
         "path_coverage",
@@ -179,6 +196,12 @@ CLAIMS = [
         "On sample paths, the true model's credible intervals have their nominal coverage.",
         "the share of points covered",
         _path_coverage,
+        Plot(
+            "coverage",
+            "coverage − level",
+            "The share of new points that the true model's credible intervals cover, less the nominal level, with "
+            "its Monte Carlo interval.",
+        ),
     ),
     Claim(
         "undersmoothing_coverage",
@@ -186,6 +209,12 @@ CLAIMS = [
         r"In the RKHS the error is at most $\|f\| \sqrt{V}$ everywhere, and $Q_n$ rises to $\|f\|^2$.",
         "a ratio to the bound",
         _undersmoothing_coverage,
+        Plot(
+            "limit",
+            "ratio to the bound",
+            "Sums of kernel translates, whose norm is known. No error exceeds ‖f‖√V, and the data fit rises to "
+            "‖f‖².",
+        ),
         role="identity",
     ),
 ]

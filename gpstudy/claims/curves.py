@@ -59,7 +59,7 @@ class Case:
         """Whether n points are dense enough for a rate to count against a claim."""
         if self.results.measure not in ("variance", "trace", "scale", "prediction"):
             return True
-        length = min(self.results.settings["kernel"]["lengthscale"], _TRUTHS_LENGTH)
+        length = min(self.results.lengthscale, _TRUTHS_LENGTH)
         return n ** (1 / self.d) * length >= _POINTS_PER_LENGTH
 
     def finding(
@@ -73,18 +73,20 @@ class Case:
         }
         return Finding(relation, predicted, resolution, found, **(labels | more))
 
-    def curve(self, values: xr.DataArray) -> tuple[Floats, Floats, str]:
+    def curve(self, values: xr.DataArray, positive: bool = True) -> tuple[Floats, Floats, str]:
         """The last unbroken run of sizes at which every replicate is `ok` and positive, and a note."""
         n = self.data["n"].values.astype(float)
         if not len(n):
             return n, np.empty((0, 1)), ""
         table = values.transpose("n", ...).values.reshape(len(n), -1)
         status = self.data["status"].transpose("n", ...).values.reshape(len(n), -1)
-        good = ((status == Status.ok).all(axis=1)) & (np.isfinite(table) & (table > 0)).all(axis=1)
+        good = ((status == Status.ok).all(axis=1)) & (
+            np.isfinite(table) & ((table > 0) | (not positive))
+        ).all(axis=1)
         stop = len(n) - int(good[::-1].argmax()) if good.any() else 0
         start = int(np.flatnonzero(~good[:stop]).max(initial=-1)) + 1
         worst = Status(status[stop:].max(initial=Status.ok))
-        cause = "zero" if worst == Status.ok else worst.name
+        cause = ("zero" if positive else "undefined") if worst == Status.ok else worst.name
         note = f"sizes from n = {n[stop]:,.0f} on are left out as {cause}" if stop < len(n) else ""
         stop -= stop - start > 1 and n[stop - 1] < _LEAST_STEP * n[stop - 2]
         return n[start:stop], table[start:stop], note

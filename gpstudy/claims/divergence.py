@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpstudy.claims.base import Claim, Finding, Measurement, Results
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.limits import function_limit
-from gpstudy.claims.smoothness import resolution
+from gpstudy.claims.readings import limit_resolution
 from gpstudy.claims.trajectories import longest_trajectories, trajectories
 from gpstudy.estimators.smoothness import LARGEST_NU
 from gpstudy.numerics.arithmetic import Floats
@@ -55,14 +55,14 @@ def _smooth_divergence(results: Results) -> Iterator[Finding]:
         yield case.finding(
             ">=",
             CAP,
-            resolution(case.d),
+            limit_resolution(case.d),
             reading.measurement,
             unmet=_unmet(case),
             doubt=f"the search ends below ν = {CAP:g}: widen bounds" if top <= CAP else reading.doubt,
             remedy=reading.remedy,
             note="the estimates stay at the top of the search" if at_top else "",
             can_contradict=reading.can_contradict,
-            must_miss_by=resolution(case.d),
+            must_miss_by=limit_resolution(case.d),
             details=reading.details | _trajectory(case),
         )
 
@@ -102,6 +102,11 @@ CLAIMS = [
         rf"they end above any cap, here {CAP:g}.",
         r"the lim inf of $\hat\nu$",
         _smooth_divergence,
+        Plot(
+            "divergence",
+            r"$\hat\nu$",
+            "Estimates of ν for infinitely smooth functions. A level curve at the top is the end of the search.",
+        ),
     ),
     Claim(
         "divergence_speed",
@@ -110,6 +115,12 @@ CLAIMS = [
         r"slower outside?",
         "the exponent of $n$ in the estimate",
         _divergence_speed,
+        Plot(
+            "divergence_speed",
+            r"$\hat\nu$",
+            "Estimates of ν on one common scale, for functions inside and outside the Gaussian kernel's RKHS. A "
+            "level curve at the top is the end of the search.",
+        ),
         role="question",
     ),
 ]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gpstudy.claims.base import Claim, Finding, Results
+from gpstudy.claims.asymptotics import Asymptotics
+from gpstudy.claims.base import Claim, Finding, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.measures.prediction import ESTIMATED
 
@@ -17,14 +18,9 @@ def fixed_models(results: Results) -> Iterator[tuple[Case, float]]:
             yield case, float(case.labels["model"])
 
 
-def _error_rate(results: Results) -> Iterator[Finding]:
-    for case, nu in fixed_models(results):
-        if case.kind != "sample_path" and nu > case.nu0:
-            predicted = -case.nu0 / case.d
-            visited = case.rate(
-                case.data["largest_error"], "<=", predicted, case=f"ν = {nu:g}", unmet=case.uneven
-            )
-            yield case.function_rate(visited, lambda data: data["deep_log_largest_error"])
+def _oversmooths_a_function(case: Case) -> bool:
+    nu = case.labels["model"]
+    return case.kind != "sample_path" and nu != ESTIMATED and float(nu) > case.nu0
 
 
 def _superconvergence(results: Results) -> Iterator[Finding]:
@@ -50,7 +46,19 @@ CLAIMS = [
         "Eq. 4.1",
         r"When the model oversmooths, the largest error of the conditional mean is $O(n^{-\nu_0/d})$.",
         "the exponent of $n$",
-        _error_rate,
+        Asymptotics(
+            "prediction",
+            "largest_error",
+            "rate",
+            "<=",
+            lambda case: -case.nu0 / case.d,
+            _oversmooths_a_function,
+        ),
+        Plot(
+            "rate",
+            "largest error",
+            "The largest error of a model that oversmooths. Dashed lines have the slope −ν₀/d.",
+        ),
     ),
     Claim(
         "superconvergence",
@@ -58,6 +66,12 @@ CLAIMS = [
         r"Does an undersmoothing model's error reach $n^{-2\nu/d}$ on very smooth functions?",
         "the exponent of $n$ in the largest error",
         _superconvergence,
+        Plot(
+            "rate",
+            "largest error",
+            "The largest error of a model that undersmooths, over the whole cube and over [¼, ¾]^d. Dashed lines "
+            "have the slope −2ν/d: a steeper curve beats that rate, and a flatter one misses it.",
+        ),
         role="question",
     ),
 ]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpstudy.claims.base import Claim, Finding, Measurement, Results
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
@@ -69,6 +69,12 @@ CLAIMS = [
         "the estimate lies outside that set.",
         r"the least distance of an estimate above the excluded $\nu$",
         _variance_ratio,
+        Plot(
+            "exclusion",
+            r"$\hat\nu$",
+            "A sample of all the study's estimates of ν, against the largest ν of the scan that the ratios of "
+            "conditional variances rule out for the same data. None may lie below the dashed diagonal.",
+        ),
         role="identity",
     )
 ]

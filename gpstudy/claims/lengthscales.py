@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpstudy.claims.base import Claim, Finding, Measurement, Results
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.rates import limit
 from gpstudy.numerics.arithmetic import Floats
@@ -88,6 +88,13 @@ CLAIMS = [
         "The mean then tends to the constant, and the variance to 0.",
         r"the slope of the objective in $\log \lambda$, or a limit, at $\lambda = 10^6$",
         _constant_data,
+        Plot(
+            "posteriors",
+            "",
+            "The conditional mean and its 95% credible band as λ grows, as in the slides' figure, for the "
+            "experiment whose data are closest to constant. The last panel shows each experiment's ML objective: "
+            "it falls without bound for constant data, and turns upwards for any other.",
+        ),
     ),
     Claim(
         "lengthscale_bound",
@@ -96,6 +103,12 @@ CLAIMS = [
         r"is $\liminf \hat\lambda \geq \lambda_0$?",
         r"the limit of $\hat\lambda / \lambda_0$, least over the replicates",
         _lengthscale_bound,
+        Plot(
+            "limit",
+            r"$\hat\lambda/\lambda_0$",
+            "Estimates of λ over λ₀, the supremum of the lengthscales whose RKHS holds the function, as geometric "
+            "means over the replicates.",
+        ),
         role="question",
     ),
 ]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpstudy.claims.base import Claim, Finding, Measurement, Relation, Results
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Relation, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.rates import increment_rate, rate_of_sum
 from gpstudy.numerics.arithmetic import Floats
@@ -71,6 +71,11 @@ CLAIMS = [
         r"$n^{2(\nu - \nu_0)/d}$.",
         "the exponent of $n$",
         _data_fit_rate,
+        Plot(
+            "rate",
+            "data fit",
+            "The data fit of a model that oversmooths. Dashed lines have the slope 2(ν − ν₀)/d.",
+        ),
     ),
     Claim(
         "scale_rate",
@@ -79,5 +84,11 @@ CLAIMS = [
         r"$n^{\max(\nu - \nu_0, 0)/d - 1/2}$.",
         "the exponent of $n$",
         _scale_rate,
+        Plot(
+            "rate",
+            r"$\sigma_n$",
+            "ML estimates of σ, as in the slides' figure for ν = 3/2. Dashed lines have the slope max(ν − ν₀, "
+            "0)/d − ½. At ν₀ = ν the estimate has a further factor √(log n).",
+        ),
     ),
 ]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from gpstudy.claims.base import Claim, Finding, Measurement, Results
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import cases
 from gpstudy.claims.envelopes import FIRST_LEVEL, envelope_slopes, worst_member
 from gpstudy.numerics.arithmetic import Floats
@@ -55,5 +55,11 @@ CLAIMS = [
         "From others that decay alike it tends to $s$.",
         r"the limit of $\alpha_n$",
         _sequence_model,
+        Plot(
+            "limit",
+            r"$\alpha_n$",
+            "Estimates of α from n coefficients that decay like i^(−s), with s (dashed) labelled ν₀. Another "
+            "amplitude than 1 shifts the estimate by a multiple of 1/log n.",
+        ),
     )
 ]

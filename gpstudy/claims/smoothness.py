@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
-from gpstudy.claims.base import Claim, Finding, Relation, Results
-from gpstudy.claims.curves import Case, cases
-from gpstudy.claims.limits import read_limit
+from gpstudy.claims.asymptotics import Asymptotics
+from gpstudy.claims.base import Claim, Finding, Plot, Relation
+from gpstudy.claims.curves import Case
+from gpstudy.claims.readings import limit_resolution
 from gpstudy.claims.summary import convergence
 from gpstudy.claims.trajectories import trajectories
 
-_FUNCTIONS = ("self_similar", "singular", "sobolev")
-
-
-def resolution(d: int) -> float:
-    """δ for a limit of ν̂."""
-    return {1: 0.05, 2: 0.1}.get(d, 0.3)
+FUNCTIONS = ("self_similar", "singular", "sobolev")
+ENVELOPES = Plot(
+    "envelopes",
+    r"$\hat\nu$",
+    "Estimates (lines, broken where they are not ok; at most twelve replicates), and the band from their infimum "
+    "to their supremum over all later n and all replicates. Dashed lines are the predictions, where they apply.",
+)
 
 
 def _unmet(case: Case, predicted: float, any_design: bool) -> str:
@@ -34,77 +36,61 @@ def _unmet(case: Case, predicted: float, any_design: bool) -> str:
     )
 
 
-def _limit(
-    case: Case, relation: Relation, predicted: float, unmet: str = "", any_design: bool = False
-) -> Finding:
-    """The estimates are read even where the claim does not apply, so that their own limit shows."""
-    reading = read_limit(case.results, case.labels["estimator"], case.labels["nu0"], case.d, relation)
-    return case.finding(
-        relation,
-        predicted,
-        resolution(case.d),
-        reading.measurement,
-        unmet=_unmet(case, predicted, any_design) or unmet,
-        doubt=reading.doubt,
-        remedy=reading.remedy,
-        note=reading.note,
-        can_contradict=reading.can_contradict,
-        must_miss_by=0.0 if case.kind == "sample_path" else resolution(case.d),
-        details=reading.details,
-    )
+def nu_limit(
+    kinds: tuple[str, ...],
+    families: tuple[str, ...],
+    relation: Relation,
+    predicted: Callable[[Case], float],
+    unmet: Callable[[Case], str] = lambda case: "",
+    uneven_designs: bool = False,
+) -> Asymptotics:
+    """A claim on ν̂ with σ and λ fixed, for some kinds of truth and families of estimators.
+
+    A lower bound is read from the lim inf and an upper one from the lim sup. The estimates are read even where a
+    hypothesis is unmet, so that their own limit shows.
+    """
+
+    def applies(case: Case) -> bool:
+        facts, estimator = case.results.facts, case.labels["estimator"]
+        family = facts["theorems"][estimator] or facts["terms"][estimator]
+        return case.kind in kinds and family in families and (not uneven_designs or bool(case.uneven))
+
+    def hypotheses(case: Case) -> str:
+        return _unmet(case, predicted(case), uneven_designs) or unmet(case)
+
+    return Asymptotics("smoothness", "nu", "limit", relation, predicted, applies, hypotheses)
 
 
-def _over(
-    kinds: tuple[str, ...], families: tuple[str, ...], find: Callable[[Case], Finding | None]
-) -> Callable[[Results], Iterator[Finding]]:
-    def findings(results: Results) -> Iterator[Finding]:
-        if results.facts.get("kind") in kinds:
-            for case in cases(results, "smoothness", "d", "nu0", "estimator"):
-                estimator = case.labels["estimator"]
-                if (results.facts["theorems"][estimator] or results.facts["terms"][estimator]) in families:
-                    yield from filter(None, [find(case)])
-
-    return findings
+def _sobolev_order(case: Case) -> float:
+    return case.nu0 + case.d / 2
 
 
-def _ml_limit(case: Case) -> Finding:
-    unmet = {
+def _not_self_similar(case: Case) -> str:
+    return {
         "singular": "the function's support is not inside the domain",
         "sobolev": "the function is not declared self-similar",
-    }
-    return _limit(case, "=", case.nu0 + case.d / 2, unmet.get(case.results.facts["kind"], ""))
+    }.get(case.kind or "", "")
 
 
-def _sharpness(case: Case) -> Finding:
-    """A self-similar function of smoothness ν₀′ + ε/2 is the witness for ν₀′. Larger ε follow from this one.
-
-    The claim is that some function exists, so one that fails does not contradict it.
-    """
-    epsilon = min(resolution(case.d), case.nu0)
-    witnessed = case.nu0 - epsilon / 2
-    finding = _limit(case, "<=", witnessed + epsilon + case.d / 2)
-    return replace(finding, case=f"ε = {epsilon:g}, as witness for ν₀ = {witnessed:g}", can_contradict=False)
+def _epsilon(case: Case) -> float:
+    """A self-similar function of smoothness ν₀′ + ε/2 is the witness for ν₀′. Larger ε follow from this one."""
+    return min(limit_resolution(case.d), case.nu0 if case.nu0 > 0 else _sobolev_order(case))
 
 
-def _path_bound(case: Case, predicted: float) -> Finding:
+def _as_witness(case: Case, finding: Finding) -> Finding:
+    """The claim is that some function exists, so one that fails does not contradict it."""
+    text = f"ε = {_epsilon(case):g}, as witness for ν₀ = {case.nu0 - _epsilon(case) / 2:g}"
+    return replace(finding, case=text, can_contradict=False)
+
+
+def _with_gap_in_proof(case: Case, finding: Finding) -> Finding:
     note = "the corollary's proof needs ν₀ > d/2, which this case lacks" if case.nu0 <= case.d / 2 else ""
-    return replace(_limit(case, ">=", predicted), note=note)
+    return replace(finding, note=note)
 
 
-def _path_consistency(case: Case) -> Finding:
-    finding, paths = (
-        _limit(case, "=", case.nu0),
-        trajectories(case.results, case.labels["estimator"], case.nu0, case.d),
-    )
+def _with_convergence(case: Case, finding: Finding) -> Finding:
+    paths = trajectories(case.results, case.labels["estimator"], case.nu0, case.d)
     return replace(finding, details={**finding.details, **convergence(paths, case.nu0)})
-
-
-def _random_design(case: Case) -> Finding | None:
-    if not case.uneven:
-        return None
-    return _limit(
-        case, "=", case.nu0 if case.kind == "sample_path" else case.nu0 + case.d / 2, any_design=True
-    )
 
 
 _ML, _CV = r"\hat\nu_{\mathrm{ML}}", r"\hat\nu_{\mathrm{CV}}"
@@ -116,42 +102,56 @@ THEOREMS = [
         "Theorem 3.13(2)",
         rf"$\lim {_ML} = \nu_0 + d/2$ for a self-similar function with support inside the domain",
         _LIMIT,
-        _over(_FUNCTIONS, ("ml",), _ml_limit),
+        nu_limit(FUNCTIONS, ("ml",), "=", _sobolev_order, _not_self_similar),
+        ENVELOPES,
     ),
     Claim(
         "ml_lower_bound",
         "Theorems 3.12, 3.13(1)",
         rf"$\liminf {_ML} \geq \nu_0 + d/2$, uniformly over a bounded set of $H^{{\nu_0 + d/2}}$",
         r"the lim inf of $\hat\nu$, for the worst replicate",
-        _over(_FUNCTIONS, ("ml",), lambda case: _limit(case, ">=", case.nu0 + case.d / 2)),
+        nu_limit(FUNCTIONS, ("ml",), ">=", _sobolev_order),
+        ENVELOPES,
     ),
     Claim(
         "cv_lower_bound",
         "Theorem 3.12",
         rf"$\liminf {_CV} \geq \nu_0$, uniformly over a bounded set of $H^{{\nu_0 + d/2}}$",
         r"the lim inf of $\hat\nu$, for the worst replicate",
-        _over(_FUNCTIONS, ("cv",), lambda case: _limit(case, ">=", case.nu0)),
+        nu_limit(FUNCTIONS, ("cv",), ">=", lambda case: case.nu0),
+        ENVELOPES,
     ),
     Claim(
         "ml_sharpness",
         "eq. 3.21",
         rf"some $f \in H^{{\nu_0 + d/2}}$ has $\limsup {_ML} \leq \nu_0 + d/2 + \varepsilon$",
         r"the lim sup of $\hat\nu$",
-        _over(("self_similar",), ("ml",), _sharpness),
+        replace(
+            nu_limit(
+                ("self_similar",), ("ml",), "<=", lambda case: _sobolev_order(case) + _epsilon(case) / 2
+            ),
+            amended=_as_witness,
+        ),
+        ENVELOPES,
     ),
     Claim(
         "path_ml_lower_bound",
         "Corollary 3.15",
         rf"$\liminf {_ML} \geq \nu_0$ almost surely on sample paths",
         _LIMIT,
-        _over(("sample_path",), ("ml",), lambda case: _path_bound(case, case.nu0)),
+        replace(nu_limit(("sample_path",), ("ml",), ">=", lambda case: case.nu0), amended=_with_gap_in_proof),
+        ENVELOPES,
     ),
     Claim(
         "path_cv_lower_bound",
         "Corollary 3.15",
         rf"$\liminf {_CV} \geq \nu_0 - d/2$ almost surely on sample paths",
         _LIMIT,
-        _over(("sample_path",), ("cv",), lambda case: _path_bound(case, case.nu0 - case.d / 2)),
+        replace(
+            nu_limit(("sample_path",), ("cv",), ">=", lambda case: case.nu0 - case.d / 2),
+            amended=_with_gap_in_proof,
+        ),
+        ENVELOPES,
     ),
 ]
 
@@ -161,7 +161,8 @@ QUESTIONS = [
         "§3.2.4",
         rf"Is the CV bound short by $d/2$, so that $\lim {_CV} = \nu_0 + d/2$ too?",
         _LIMIT,
-        _over(("self_similar",), ("cv",), lambda case: _limit(case, "=", case.nu0 + case.d / 2)),
+        nu_limit(("self_similar",), ("cv",), "=", _sobolev_order),
+        ENVELOPES,
         "question",
     ),
     Claim(
@@ -169,7 +170,14 @@ QUESTIONS = [
         "§3.4",
         rf"Do ${_ML}$ and ${_CV}$ converge to $\nu_0$ on sample paths, and how fast?",
         _LIMIT,
-        _over(("sample_path",), ("ml", "cv"), _path_consistency),
+        replace(
+            nu_limit(("sample_path",), ("ml", "cv"), "=", lambda case: case.nu0), amended=_with_convergence
+        ),
+        Plot(
+            "errors",
+            "RMSE",
+            "The root mean square error of the estimates about ν₀, with two Monte Carlo standard errors.",
+        ),
         "question",
     ),
     Claim(
@@ -177,7 +185,8 @@ QUESTIONS = [
         "§3.2.2",
         rf"Does $\lim {_ML} = \nu_0 + d/2$ hold without support inside the domain?",
         _LIMIT,
-        _over(("singular",), ("ml",), lambda case: _limit(case, "=", case.nu0 + case.d / 2)),
+        nu_limit(("singular",), ("ml",), "=", _sobolev_order),
+        ENVELOPES,
         "question",
     ),
     Claim(
@@ -185,7 +194,14 @@ QUESTIONS = [
         "§3.2",
         "Do the limits hold for random, Halton and Sobol' points, which are not quasi-uniform?",
         _LIMIT,
-        _over(("self_similar", "sample_path"), ("ml",), _random_design),
+        nu_limit(
+            ("self_similar", "sample_path"),
+            ("ml",),
+            "=",
+            lambda case: case.nu0 if case.kind == "sample_path" else _sobolev_order(case),
+            uneven_designs=True,
+        ),
+        ENVELOPES,
         "question",
     ),
 ]

@@ -9,19 +9,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpstudy.claims.base import Claim, Finding, Measurement, Results
+from gpstudy.claims.asymptotics import Asymptotics, together
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import cases
 from gpstudy.claims.rates import increment_rate, slope
 from gpstudy.numerics.arithmetic import Floats
 
 
-def _variance_rate(results: Results) -> Iterator[Finding]:
-    for case in cases(results, "variance", "d", "nu"):
-        nu = case.labels["nu"]
-        for name, words in (("largest", "largest"), ("least", "least leave-one-out")):
-            yield case.rate(
-                case.data[name], "=", -2 * nu / case.d, case=f"ν = {nu:g}, {words}", unmet=case.uneven
-            )
+def _decay(quantity: str, name: str) -> Asymptotics:
+    return Asymptotics(
+        "variance", quantity, "rate", "=", lambda case: -2 * case.labels["nu"] / case.d, name=name
+    )
 
 
 def _driscoll_trace(results: Results) -> Iterator[Finding]:
@@ -65,7 +63,13 @@ CLAIMS = [
         r"The largest conditional variance and the least leave-one-out variance both decay "
         r"like $n^{-2\nu/d}$.",
         "the exponent of $n$",
-        _variance_rate,
+        together(_decay("largest", "largest"), _decay("least", "least leave-one-out")),
+        Plot(
+            "rate",
+            "variance",
+            "The largest conditional variance and the least leave-one-out variance. Dashed lines have the slope "
+            "−2ν/d.",
+        ),
     ),
     Claim(
         "driscoll_trace",
@@ -73,6 +77,12 @@ CLAIMS = [
         r"$\mathrm{tr}(K_{\nu_0} K_\nu^{-1})$ is bounded exactly when $\nu + d/2 < \nu_0$.",
         "the exponent of $n$ in what each level adds to the trace",
         _driscoll_trace,
+        Plot(
+            "growth",
+            "trace",
+            "Driscoll's trace. It levels off where ν + d/2 < ν₀, grows like log n at equality, and else like a "
+            "power.",
+        ),
     ),
     Claim(
         "gaussian_variance_ratio",
@@ -81,5 +91,10 @@ CLAIMS = [
         r"$(\lambda^2/\lambda_0^2)^n$, up to subexponential factors.",
         "the change in the logarithm of the ratio per node",
         _gaussian_variance_ratio,
+        Plot(
+            "exponential",
+            "ratio of variances",
+            "The Gaussian kernel's largest variance for λ₀ over that for λ. Dashed lines go like (λ²/λ₀²)ⁿ.",
+        ),
     ),
 ]

@@ -138,6 +138,21 @@ class Experiment(Settings):
         """What is planned, computed and stored apart. All their variables go into this experiment's group."""
         return [self]
 
+    def cube_variables(self) -> dict[str, Variable]:
+        """Those of its group of the cube."""
+        return {name: variable for part in self.parts() for name, variable in part.variables.items()}
+
+    def cube_labels(self) -> dict[str, list[Any]]:
+        """The union over parts and d: numbers in rising order, names in the measure's order."""
+        union: dict[str, dict[Any, None]] = {}
+        for part, d in [(each, d) for each in self.parts() for d in each.d]:
+            for dim, values in part.coordinates(d).items():
+                union.setdefault(dim, {}).update(dict.fromkeys(values))
+        labels = {
+            dim: list(v) if any(isinstance(x, str) for x in v) else sorted(v) for dim, v in union.items()
+        }
+        return labels | {"nu0": list(self.nu0), "d": list(self.d)}
+
     def narrowed(self, labels: Labels) -> Self:
         """This part with only the given labels on some axes of `extends_along`. They are those of one d.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import inspect
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,19 +17,10 @@ from latex2mathml.converter import convert
 from markupsafe import Markup
 
 from gpstudy.claims import CLAIMS
-from gpstudy.claims.base import Claim, Results
+from gpstudy.claims.base import Claim, Plot, Results
 from gpstudy.report import tables
-from gpstudy.report.figures import FIGURES
-from gpstudy.report.figures.base import Row, settle_empty_axes
-
-_STYLE = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "svg.hashsalt": "gpstudy",
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-}
+from gpstudy.report.figures import STYLE, draw
+from gpstudy.report.figures.base import Row
 
 
 @dataclass(frozen=True)
@@ -50,12 +40,13 @@ def _with_formulas(text: str) -> Markup:
     return Markup().join(Markup(convert(part)) if k % 2 else part for k, part in enumerate(text.split("$")))
 
 
-def _draw(claim: str, experiments: Mapping[str, Results], rows: Sequence[Row], folder: Path) -> str:
+def _draw(
+    claim: str, plot: Plot, experiments: Mapping[str, Results], rows: Sequence[Row], folder: Path
+) -> str:
     """Save a claim's figure as PDF, and return it as SVG in base 64."""
     svg = io.BytesIO()
-    with matplotlib.style.context(["default", _STYLE]):
-        figure = FIGURES[claim](experiments, rows)
-        settle_empty_axes(figure)
+    with matplotlib.style.context(["default", STYLE]):
+        figure = draw(plot, experiments, rows)
         figure.savefig(folder / f"{claim}.pdf", metadata={"CreationDate": None})
         figure.set_layout_engine("none")
         figure.savefig(svg, format="svg", metadata={"Date": None})
@@ -67,19 +58,21 @@ def write_report(
     verdicts: Sequence[Row],
     folder: Path,
     each: Callable[..., Iterable[str]] = map,
+    claims: Sequence[Claim] = CLAIMS,
 ) -> None:
     """Write report.html, figures/ and tables/ in the folder. `each` may be a process pool's `map`."""
     experiments = {name: Results.of(name, cube[name]) for name in sorted(cube)}
     for name in ("figures", "tables"):
         (folder / name).mkdir(parents=True, exist_ok=True)
-    in_order = sorted(CLAIMS, key=lambda claim: claim.role == "question")
+    in_order = sorted(claims, key=lambda claim: (claim.role != "conjecture", claim.role == "question"))
     by_claim = {c.id: own for c in in_order if (own := [row for row in verdicts if row["claim"] == c.id])}
     drawn = [
         {row["experiment"]: experiments[row["experiment"]] for row in rows} for rows in by_claim.values()
     ]
-    pictures = each(_draw, by_claim, drawn, by_claim.values(), repeat(folder / "figures"))
+    plots = [claim.plot for claim in in_order if claim.id in by_claim]
+    pictures = each(_draw, by_claim, plots, drawn, by_claim.values(), repeat(folder / "figures"))
     sections = [
-        Section(claim, by_claim[claim.id], picture, inspect.getdoc(FIGURES[claim.id]) or "")
+        Section(claim, by_claim[claim.id], picture, claim.plot.caption)
         for claim, picture in zip((c for c in in_order if c.id in by_claim), pictures, strict=True)
     ]
 

@@ -15,7 +15,7 @@ from gpstudy.claims.base import Results
 from gpstudy.report.figures.base import Row
 from gpstudy.status import Status
 
-SEVERITY = ("contradicted", "inconclusive", "consistent", "not_applicable")
+SEVERITY = ("contradicted", "inconclusive", "consistent", "measured", "not_applicable")
 _SIGNS = {"=": "=", ">=": "≥", "<=": "≤"}
 _WORDS = {"=": "equal to", ">=": "at least", "<=": "at most"}  # a spreadsheet takes a leading = for a formula
 _SUBSCRIPTS = {ord("₀") + k: rf"\textsubscript{{{k}}}" for k in range(10)}
@@ -28,7 +28,7 @@ def number(value: Any, digits: int = 4) -> str:
 
 
 def prediction(row: Row) -> str:
-    return f"{_SIGNS[row['relation']]} {number(row['predicted'])}"
+    return f"{_SIGNS[row['relation']]} {number(row['predicted'])}" if row["relation"] else "none"
 
 
 def measurement(row: Row) -> str:
@@ -52,6 +52,8 @@ def least_favourable(rows: Sequence[Row]) -> Row:
     """The row that stands for its claim: the worst verdict, and of those the furthest to the forbidden side."""
 
     def reach(row: Row) -> float:
+        if not row["relation"]:
+            return 0.0
         low, high = (float(end) - float(row["predicted"]) for end in row["interval"] or (math.nan, math.nan))
         return float(np.nan_to_num({"=": max(-low, high), ">=": -low, "<=": high}[row["relation"]]))
 

@@ -2,15 +2,17 @@
 
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
+from gpstudy.claims.conjectures import Conjecture
 from gpstudy.measures import MEASURES
 from gpstudy.measures.base import Experiment, KernelSettings, Settings
 from gpstudy.study.errors import StudyError
+from gpstudy.study.own_claims import check_claims
 from gpstudy.study.plugin_files import fill_sources
 from gpstudy.study.validation import brief, read_yaml, suggest, validate
 
@@ -44,18 +46,26 @@ class Study(Settings):
     seed: int = Field(ge=0, lt=2**63, strict=True, description="Keys every random stream.")
     kernel: KernelSettings = KernelSettings()
     experiments: dict[str, SerializeAsAny[Experiment]]
+    claims: dict[str, Conjecture] = Field(default={}, description="Your own claims, by name.")
     archive: ArchiveSettings = ArchiveSettings()
+
+
+def _unfit_names(section: str, names: Iterable[Any]) -> Iterator[str]:
+    spellings: dict[str, str] = {}
+    for name in sorted(names, key=str):
+        if not isinstance(name, str):
+            yield f"{section}.{name}: YAML does not read this name as text; put it in quotes"
+        elif not re.fullmatch(NAME, name):
+            yield (
+                f"{section}.{name}: this name cannot be a folder's or a file's; use up to 60 letters, digits, "
+                "'_', '-' and '.', and start with a letter or a digit"
+            )
+        elif (twin := spellings.setdefault(name.casefold(), name)) != name:
+            yield f"{section}.{name}: some disks cannot tell this name from {twin!r}; rename one"
 
 
 def _experiment(name: Any, data: Any, kernel: KernelSettings, base: Path | None) -> Experiment:
     where = f"experiments.{name}"
-    if not isinstance(name, str):
-        raise StudyError(f"{where}: YAML does not read this name as text; put it in quotes")
-    if not re.fullmatch(NAME, name):
-        raise StudyError(
-            f"{where}: this name cannot be a folder's; use up to 60 letters, digits, '_', '-' and '.', "
-            "and start with a letter or a digit"
-        )
     if not isinstance(data, dict):
         raise StudyError(f"{where}: should be `key: value` settings, not {brief(data)}")
     data = {"measure": DEFAULT_MEASURE, "kernel": {}} | copy.deepcopy(data)
@@ -76,16 +86,13 @@ def parse_study(data: Mapping[str, Any], base: Path | None = None) -> Study:
     shared = validate(Study, {**data, "experiments": {}} if "experiments" in data else dict(data))
     if not isinstance(given, dict) or not given:
         raise StudyError("experiments: give at least one, as `name: {truth: …, nu0: …, d: …, max_n: …}`")
-    experiments, problems = {}, []
-    spellings: dict[str, str] = {}
+    experiments, problems = {}, [*_unfit_names("experiments", given), *_unfit_names("claims", shared.claims)]
     for name in sorted(given, key=str):
         try:
             experiments[name] = _experiment(name, given[name], shared.kernel, base)
         except StudyError as error:
             problems.append(str(error))
-        if (twin := spellings.setdefault(str(name).casefold(), name)) != name:
-            problems.append(f"experiments.{name}: some disks cannot tell this name from {twin!r}; rename one")
-    if problems:
+    if problems := problems or list(check_claims(shared.claims, experiments)):
         raise StudyError("\n".join(problems))
     return shared.model_copy(update={"experiments": experiments})
 

@@ -24,7 +24,17 @@ LIBRARIES = (
     "snakemake",
 )
 # The methods of a measure that plan or describe its work, and compute none of its cells.
-_PLANNING = {"cost", "block", "facts", "replay", "parts", "own_points", "is_optional"}
+_PLANNING = {
+    "cube_variables",
+    "cube_labels",
+    "cost",
+    "block",
+    "facts",
+    "replay",
+    "parts",
+    "own_points",
+    "is_optional",
+}
 # With any of these, a user's function could depend on code or text that it does not name.
 _FINDS_FUNCTIONS = {"globals", "locals", "vars", "eval", "exec", "modules", "__globals__", "f_globals"}
 _READS_TEXT = {"inspect", "__doc__"}

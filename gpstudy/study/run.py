@@ -95,9 +95,10 @@ class Run:
 
     def stages(self) -> tuple[dict[str, str], dict[str, str]]:
         """By stage: the hash of all that it depends on, and the receipt that shows it to be up to date."""
-        keys, key = {}, digest(self.study.model_dump(mode="json", exclude={"archive"}))
+        settings = self.study.model_dump(mode="json", exclude={"archive"})
+        keys, claims, key = {}, settings.pop("claims"), digest(settings)
         for stage, code in STAGE_CODE.items():
-            key = keys[stage] = digest([key, text_fingerprint(*code)])
+            key = keys[stage] = digest([key, text_fingerprint(*code), claims if stage == "check" else None])
         unfinished = any(
             needs.jobs or read_record(self.folder.manifest(name)) != needs.reused
             for name, needs in self.plan.experiments.items()

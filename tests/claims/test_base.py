@@ -5,8 +5,8 @@ import pytest
 
 from gpstudy.claims.base import Claim, Finding, Measurement, decide
 
-THEOREM = Claim("theorem", "", "", "", lambda results: [])
-QUESTION = Claim("question", "", "", "", lambda results: [], "question")
+THEOREM = Claim("theorem", "", "", "", lambda results: [], None)
+QUESTION = Claim("question", "", "", "", lambda results: [], None, "question")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from small_experiments import EVIDENCE, small, variant
 
 from gpstudy.claims import CLAIMS
 from gpstudy.claims.base import Results
-from gpstudy.report.figures import FIGURES
+from gpstudy.report import figures
 
 NAME = r"_a$\b$"  # neither a formula, nor a label to hide
 
@@ -17,13 +17,14 @@ def draw(claim, data):
     rows = json.loads(
         json.dumps([row | {"experiment": NAME} for row in verdicts(data, claim)], allow_nan=False)
     )
-    figure = FIGURES[claim]({NAME: Results.of(NAME, data)}, rows)
+    plot = next(each.plot for each in CLAIMS if each.id == claim)
+    figure = figures.draw(plot, {NAME: Results.of(NAME, data)}, rows)
     figure.savefig(io.BytesIO(), format="png", dpi=30)
     return figure
 
 
 def test_every_claim_has_a_figure_with_a_caption():
-    assert {claim.id for claim in CLAIMS} == {name for name, drawing in FIGURES.items() if drawing.__doc__}
+    assert all(claim.plot.caption and claim.plot.kind in figures.KINDS for claim in CLAIMS)
 
 
 @pytest.mark.parametrize(("claim", "name"), [*EVIDENCE.items(), ("superconvergence", "edge")])

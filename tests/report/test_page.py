@@ -7,9 +7,8 @@ import subprocess
 import pytest
 from in_process import simulate
 
-from gpstudy.claims import CLAIMS, judge
+from gpstudy.claims import judge
 from gpstudy.report import write_report
-from gpstudy.report.figures import FIGURES
 
 pytestmark = pytest.mark.xdist_group("page")
 ODD_NAME = "<b>a_$x^$&"
@@ -27,10 +26,6 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     write_report(cube, [verdict.as_json() for verdict in judge(cube)], folder)
     return folder
-
-
-def test_every_claim_has_a_figure():
-    assert sorted(FIGURES) == sorted(claim.id for claim in CLAIMS)
 
 
 def test_the_page_needs_nothing_else_and_its_links_resolve(folder):

@@ -9,11 +9,11 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpstudy.claims.base import Results
+from gpstudy.claims.base import Plot, Results
 
 Row = Mapping[str, Any]  # an entry of verdicts.json
-# Takes the experiments that have a verdict on the claim, by name, and those verdicts. Its docstring is the caption.
-Drawing = Callable[[Mapping[str, Results], Sequence[Row]], Figure]
+# Takes the experiments that have a verdict on the claim, by name, those verdicts, and the claim's plot.
+Drawing = Callable[[Mapping[str, Results], Sequence[Row], Plot], Figure]
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 PREDICTED: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.0}
@@ -24,6 +24,11 @@ def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(max(3.6 * columns, 5.0), 2.9 * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
+
+
+def is_finite(value: Any) -> bool:
+    """In verdicts.json an infinity is text, and a missing number is null."""
+    return isinstance(value, int | float)
 
 
 def colour(k: int) -> str:

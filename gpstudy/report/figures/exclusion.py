@@ -7,16 +7,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from gpstudy.claims.base import Results
+from gpstudy.claims.base import Plot, Results
 from gpstudy.claims.exclusion import exclusions
 from gpstudy.report.figures.base import PREDICTED, Drawing, Row, colour, panels
 
 _MOST_DOTS = 150  # for each experiment and d
 
 
-def variance_ratio(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """A sample of all the study's estimates of ν, against the largest ν of the scan that the ratios of
-    conditional variances rule out for the same data. None may lie below the dashed diagonal."""
+def variance_ratio(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
     estimators = sorted({row["estimator"] for row in rows})
     figure, axes = panels(len(estimators))
     by_estimator, labelled = dict(zip(estimators, axes, strict=True)), set()
@@ -37,4 +35,4 @@ def variance_ratio(experiments: Mapping[str, Results], rows: Sequence[Row]) -> F
     return figure
 
 
-FIGURES: dict[str, Drawing] = {"variance_ratio": variance_ratio}
+KINDS: dict[str, Drawing] = {"exclusion": variance_ratio}

@@ -7,16 +7,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from gpstudy.claims.base import Results
+from gpstudy.claims.base import Plot, Results
 from gpstudy.estimators.prediction import critical_value
 from gpstudy.report.figures.base import PREDICTED, Drawing, Row, colour, panels, titled_panels
 
 _SHOWN = (0.01, 0.05, 0.1, 0.5, 1.0, 2.0, 10.0)  # the slides' lengthscales
 
 
-def path_coverage(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The share of new points that the true model's credible intervals cover, less the nominal level, with
-    its Monte Carlo interval."""
+def path_coverage(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
     figure, parts = titled_panels(rows)
     for ax, own in parts:
         for k, nu0 in enumerate(sorted({row["nu0"] for row in own})):
@@ -33,10 +31,7 @@ def path_coverage(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Fi
     return figure
 
 
-def constant_data(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The conditional mean and its 95% credible band as λ grows, as in the slides' figure, for the experiment
-    whose data are closest to constant. The last panel shows each experiment's ML objective: it falls without
-    bound for constant data, and turns upwards for any other."""
+def constant_data(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
     cells = {}
     for name in sorted({row["experiment"] for row in rows}):
         data = experiments[name].data.isel(nu0=0, d=0, replicate=0)
@@ -72,4 +67,4 @@ def constant_data(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Fi
     return figure
 
 
-FIGURES: dict[str, Drawing] = {"path_coverage": path_coverage, "constant_data": constant_data}
+KINDS: dict[str, Drawing] = {"coverage": path_coverage, "posteriors": constant_data}

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpstudy.claims.base import Results
+from gpstudy.claims.base import Plot, Results
 from gpstudy.claims.summary import accuracy
 from gpstudy.claims.trajectories import Trajectories, longest_trajectories
-from gpstudy.report.figures.base import PREDICTED, Drawing, Row, by_panel, colour, panels
+from gpstudy.report.figures.base import PREDICTED, Drawing, Row, by_panel, colour, is_finite, panels
 
 _MOST_PATHS = 12
 
@@ -29,13 +30,11 @@ def _draw_panels(
         several = len({row["estimator"] for row in own}) > 1
         for k, row in enumerate(own):
             label = f"ν₀ = {row['nu0']:g}" + (f", {row['estimator']}" if several else "")
-            draw(
-                ax,
-                longest_trajectories(experiments[name], row["estimator"], row["nu0"], d),
-                row,
-                colour(k),
-                label,
+            label += f", amplitude {row['amplitude']:g}" * (len({row["amplitude"] for row in own}) > 1)
+            results = replace(
+                experiments[name], data=experiments[name].data.sel(amplitude=[row["amplitude"]])
             )
+            draw(ax, longest_trajectories(results, row["estimator"], row["nu0"], d), row, colour(k), label)
         ax.set_title(f"{name}, d = {d}", parse_math=False)
         ax.legend(fontsize="small", edgecolor="none")
     return figure
@@ -47,11 +46,7 @@ def _frame(ax: Axes, least: float, most: float) -> None:
     ax.set_ylim(max(0, min(low, least - 0.2)), max(high, most + 0.6))
 
 
-def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """Estimates at the amplitude nearest 1 (lines, broken where they are not ok; at most twelve replicates), and the
-    band from their infimum to their supremum over all later n and all replicates. Dashed lines are the predictions,
-    where a theorem applies."""
-
+def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
     def draw(ax: Axes, t: Trajectories, row: Row, hue: str, label: str) -> None:
         (least, most), digits = (envelope[:, t.unit] for envelope in t.envelopes()), np.log10(t.n.clip(2))
         least, most = np.fmin.reduce(least, 1), np.fmax.reduce(most, 1)
@@ -59,7 +54,7 @@ def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure
         shown = np.where(t.ok, t.nu, np.nan)[:, t.unit, :_MOST_PATHS]
         ax.plot(digits, shown, color=hue, linewidth=1.2 if t.nu.shape[2] == 1 else 0.5)[0].set_label(label)
         heights = [least[t.tail], most[t.tail]]
-        if row["verdict"] != "not_applicable":
+        if row["verdict"] != "not_applicable" and is_finite(row["predicted"]):
             ax.axhline(row["predicted"], **PREDICTED).set_color(hue)
             heights.append(row["predicted"])
         if np.isfinite(heights).any():
@@ -69,9 +64,7 @@ def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure
     return _draw_panels(experiments, rows, draw)
 
 
-def errors(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
-    """The root mean square error of the estimates about ν₀, with two Monte Carlo standard errors."""
-
+def errors(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
     def draw(ax: Axes, t: Trajectories, row: Row, hue: str, label: str) -> None:
         found = accuracy(t, row["predicted"])
         rmse, error = found["rmse"][:, t.unit], np.nan_to_num(found["rmse_mcse"][:, t.unit])
@@ -81,15 +74,4 @@ def errors(experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
     return _draw_panels(experiments, rows, draw)
 
 
-FIGURES: dict[str, Drawing] = {
-    "ml_limit": envelopes,
-    "ml_lower_bound": envelopes,
-    "cv_lower_bound": envelopes,
-    "ml_sharpness": envelopes,
-    "path_ml_lower_bound": envelopes,
-    "path_cv_lower_bound": envelopes,
-    "cv_limit": envelopes,
-    "path_consistency": errors,
-    "support_needed": envelopes,
-    "random_design": envelopes,
-}
+KINDS: dict[str, Drawing] = {"envelopes": envelopes, "errors": errors}

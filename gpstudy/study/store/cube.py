@@ -27,17 +27,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 CHUNK_CELLS = 2_000_000
-Labels = dict[str, list[Any]]
-
-
-def _labels(experiment: Experiment) -> Labels:
-    """The union over parts and d: numbers in rising order, names in the measure's order."""
-    union: dict[str, dict[Any, None]] = {}
-    for part, d in [(each, d) for each in experiment.parts() for d in each.d]:
-        for dim, values in part.coordinates(d).items():
-            union.setdefault(dim, {}).update(dict.fromkeys(values))
-    labels = {dim: list(v) if any(isinstance(x, str) for x in v) else sorted(v) for dim, v in union.items()}
-    return labels | {"nu0": list(experiment.nu0), "d": list(experiment.d)}
 
 
 def _create(group: zarr.Group, name: str, dims: Sequence[str], **options: Any) -> Any:
@@ -66,8 +55,8 @@ def _merge(target: np.ndarray, index: Sequence[Any], values: np.ndarray, absent:
 
 class _Group:
     def __init__(self, group: zarr.Group, experiment: Experiment) -> None:
-        self.experiment, labels = experiment, _labels(experiment)
-        self.variables = {name: v for part in experiment.parts() for name, v in part.variables.items()}
+        self.experiment, labels = experiment, experiment.cube_labels()
+        self.variables = experiment.cube_variables()
         self.places = {dim: {label: k for k, label in enumerate(values)} for dim, values in labels.items()}
         self.sizes = {dim: len(values) for dim, values in labels.items()}
         widest = max(prod(self.sizes.get(dim, 1) for dim in v.dims) for v in self.variables.values())
