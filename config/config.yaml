@@ -8,34 +8,34 @@ experiments:
     design: dyadic
     nu0: [0.5, 0.75, 1.5]
     d: [1, 2, 3]
-    max_n: {1: 1048575, 2: 1046529, 3: 2048383}
+    max_n: {1: 1048575, 2: 261121, 3: 3375}  # deep levels go on from there to n = 1e100
     estimators: [ml, cv]
-    amplitudes: [0.25, 1, 4, 16, 64, 256, 1024]
+    amplitudes: [1, 16, 256]
   random_cusps:
     truth: {name: self_similar, centre: random}
     nu0: [0.75]
-    d: [1]
-    max_n: 65535
-    replicates: 128
-    amplitudes: [0.25, 1, 4, 16, 64]
+    d: [1, 2]
+    max_n: 4095
+    replicates: 4
+    estimators: [ml, cv, ml_profiled]
+    amplitudes: [1]
   uncut:
     truth: {name: singular, centre: 1/3}
     nu0: [0.75, 1.5]
     d: [1, 2]
-    max_n: 65535
-    amplitudes: [0.25, 1, 4, 16, 64, 256, 1024]
+    max_n: 4095
+    amplitudes: [1]
   weierstrass:
     truth: weierstrass
-    nu0: [0.5]
+    nu0: [0.75]
     d: [1, 2]
-    max_n: {1: 262143, 2: 65025}
+    max_n: 4095
     amplitudes: [1]
   lacunary:
     truth: lacunary
-    neighbours: 64  # CV needs them where the function is smooth at the finest scale
     nu0: [0.25]
     d: [1]
-    max_n: 1048575
+    max_n: 4095
     amplitudes: [1]
   paths:
     truth: sample_path
@@ -47,19 +47,17 @@ experiments:
     estimators: [ml, cv]
 
   # Designs that are not quasi-uniform
-  random_points_cusps: &scattered_cusps
+  random_points_cusps:
     truth: {name: self_similar, centre: random}
     design: random
     nu0: [0.75]
-    d: [1, 2]
-    max_n: 32768
-    replicates: 64
+    d: [1]
+    max_n: 65536
+    replicates: 8
     estimators: [ml]
     bounds: [0.4, 3.5]
     engine: sparse
-    amplitudes: [2, 8, 32, 128]
-  halton_cusps: {<<: *scattered_cusps, design: halton, d: [2]}
-  sobol_cusps: {<<: *scattered_cusps, design: sobol, d: [2]}
+    amplitudes: [4]
   random_points_paths: &scattered_paths
     truth: sample_path
     design: random
@@ -95,8 +93,7 @@ experiments:
     nu0: [0.5, 1, 1.5, 2, 2.5]
     nu: [1.5]
     d: [1, 2]
-    max_n: {1: 65535, 2: 1046529}
-    engine: sparse
+    max_n: 4095
 
   # Errors, standard scores and coverage.
   oversmoothing:
@@ -105,15 +102,14 @@ experiments:
     nu0: [0.5, 1]
     nu: [1.5]
     d: [1, 2]
-    max_n: {1: 65535, 2: 1046529}
-    engine: sparse
+    max_n: 4095
   plug_in:
     measure: prediction
     truth: {name: self_similar, centre: 1/3}
     nu0: [0.5, 1]
     nu: ml
     d: [1, 2]
-    max_n: {1: 65535, 2: 261121}
+    max_n: 4095
   translates:
     measure: prediction
     truth: translates
@@ -121,6 +117,7 @@ experiments:
     nu: [1.25]
     d: [1, 2]
     max_n: {1: 1023, 2: 3969}
+    max_level: 0
     replicates: 100
   coverage:
     measure: prediction
@@ -157,5 +154,5 @@ experiments:
     replicates: 10
 
   # The sequence model.
-  sequences: {measure: sequence, nu0: [0.75, 2], amplitudes: [1, 3], max_n: 262144}
+  sequences: {measure: sequence, nu0: [0.75, 2], amplitudes: [1, 3], max_n: 1048576}
   random_sequences: {measure: sequence, nu0: [0.75, 2], random: true, replicates: 20, max_n: 65536}
