@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from tests.in_process import simulate
 
 from gpstudy.claims import judge
 from gpstudy.claims.smoothness import resolution
+from tests.in_process import simulate
 
 SEED, SETTINGS = 20270104, 300
 FUNCTIONS = """

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpstudy.engines.choice import Method, Sample, choose
+from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.engines.deep.descent import descend
 from gpstudy.engines.deep.levels import DeepLevels
 from gpstudy.engines.deep.stencils import Stencils, noise_gain, objective_stencils
@@ -26,6 +26,7 @@ from gpstudy.model.matern import Matern
 from gpstudy.numerics.arithmetic import FLOAT64, Floats
 
 BASE_LEVEL = {1: 12, 2: 8, 3: 5, 4: 3}  # by dimension
+_LAST_EXACT_LEVEL = {1: 7, 2: 4, 3: 4, 4: 3}
 _LEAST_CRUDER = math.log(
     1e-3
 )  # of the full sum, so that a sample that has lost everything still gives an error
@@ -37,6 +38,15 @@ def size_of(level: int, d: int) -> int:
 
 def lattice_of(level: int, d: int) -> Grid:
     return Grid((2**level - 1,) * d, (2.0**-level,) * d)
+
+
+def visiting_method(level: int, d: int) -> Method:
+    """The sparse engine passes through the smaller levels on its way to the base, so only the first are exact.
+
+    Larger exact ones would take minutes for a smooth kernel with a long lengthscale.
+    """
+    engine: EngineName = "exact" if level <= _LAST_EXACT_LEVEL[d] else "sparse"
+    return choose(size_of(level, d), d, lattice_of(level, d), engine)
 
 
 @dataclass(frozen=True)
@@ -72,19 +82,16 @@ class AllLevels:
         self._functions, self._any_precision = functions, any_precision
         self._base_terms: dict[float, LogTerms | None] = {}
 
-    def visiting_method(self, level: int) -> Method:
-        return choose(size_of(level, self.d), self.d, self.grid)
-
     def visited_terms(self, method: Method, nu: float, sizes: Sequence[int]) -> dict[int, LogTerms]:
         kernel = Matern(nu, self.lengthscale)
         found = {n: LogTerms.of(t) for n, t in evaluate(self.sample, method, kernel, sizes, self.cv).items()}
-        if method == self.visiting_method(self.base) and self.grid.size in sizes:
+        if method == visiting_method(self.base, self.d) and self.grid.size in sizes:
             self._base_terms[nu] = found.get(self.grid.size)
         return found
 
     def base_terms(self, nu: float) -> LogTerms | None:
         if nu not in self._base_terms:
-            self.visited_terms(self.visiting_method(self.base), nu, [self.grid.size])
+            self.visited_terms(visiting_method(self.base, self.d), nu, [self.grid.size])
         return self._base_terms[nu]
 
     @cached_property

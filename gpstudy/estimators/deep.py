@@ -9,7 +9,7 @@ import numpy as np
 
 from gpstudy.engines.choice import Method, by_method
 from gpstudy.engines.deep.stencils import largest_nu, noise_gain, prediction_stencil
-from gpstudy.estimators.all_levels import AllLevels, size_of
+from gpstudy.estimators.all_levels import AllLevels, size_of, visiting_method
 from gpstudy.estimators.judging import ROUNDING_SHARE, status_of
 from gpstudy.estimators.nodes import STRIDE, Nodes
 from gpstudy.estimators.objectives import Estimator
@@ -102,7 +102,7 @@ def estimate_on_levels(
     limits = bounds[0], min(bounds[1], largest_nu(d))
     if searched := [level for level in levels if level <= last_levels.max()]:
         methods = {
-            size_of(level, d): all_levels.visiting_method(level)
+            size_of(level, d): visiting_method(level, d)
             if level <= all_levels.base
             else _deep_method(d)
             for level in searched
@@ -127,7 +127,7 @@ def fit_on_levels(all_levels: AllLevels, levels: Sequence[int], nu: float) -> di
     fit, error = np.full((2, top, 2, series), np.nan)
     added, rounding = np.full((2, top, series), np.nan)
     level_of = {size_of(level, d): level for level in range(1, base + 1)}
-    for method, sizes in by_method({n: all_levels.visiting_method(k) for n, k in level_of.items()}).items():
+    for method, sizes in by_method({n: visiting_method(k, d) for n, k in level_of.items()}).items():
         for n, terms in all_levels.visited_terms(method, nu, sizes).items():
             fit[level_of[n] - 1], rounding[level_of[n] - 1] = terms.log_data_fit, terms.log_rounding_fit
     with np.errstate(divide="ignore", invalid="ignore"):

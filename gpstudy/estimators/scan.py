@@ -21,6 +21,7 @@ from gpstudy.numerics.arithmetic import Floats, Ints
 _RELAPSE = np.array([math.log(1.5), 0.0])[:, None]
 _MARGIN = 25.0
 _KEEPING_PACE = 0.75  # the growth of log(data fit), as a share of the fall of log(variance)
+_DEEPEST_COLLAPSE = math.log(1e6)  # of the data fit per point
 _FINEST_STEP = STRIDE // 8
 
 
@@ -49,11 +50,13 @@ def residuals_still_fall(problems: Problems, before: Floats, after: Floats) -> n
     """Whether a smoother kernel has just predicted the left-out values much better, by CV's terms.
 
     Lemma 3.10 does not cover CV. While its residuals are falling, its data fit can collapse at a larger ν.
-    Once the roughness of the data holds them up, the data fit grows as fast as the variances shrink.
+    Once the roughness of the data holds them up, the data fit grows as fast as the variances shrink. Nor
+    can a collapse save a data fit that is vast already: it would be too narrow to lie on any node.
     """
     with np.errstate(invalid="ignore"):
         growth, shrinkage = after[0] - before[0], (before[1] - after[1]) / problems.n
-    return problems.cross_validates & (growth < _KEEPING_PACE * shrinkage)
+        within_reach = after[0] + problems.log_weight - np.log(problems.n) < _DEEPEST_COLLAPSE
+    return problems.cross_validates & (growth < _KEEPING_PACE * shrinkage) & within_reach
 
 
 class _Trail:

@@ -11,8 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpstudy.engines.choice import choose
-from gpstudy.estimators.all_levels import BASE_LEVEL, AllLevels, lattice_of, size_of
+from gpstudy.estimators.all_levels import BASE_LEVEL, AllLevels, lattice_of, size_of, visiting_method
 from gpstudy.estimators.deep import errors_on_levels, estimate_on_levels, fit_on_levels
 from gpstudy.estimators.extensions import UserEstimator, estimator_of, family_of
 from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Family
@@ -79,7 +78,7 @@ class Deep(WithDeepLevels):
         d, series = task.d, len(task.nu0) * len(task.replicates)
         top = max(self.levels(d), default=1)
         base = min(BASE_LEVEL[d], top)
-        methods = {size_of(k, d): choose(size_of(k, d), d, lattice_of(base, d)) for k in range(1, base + 1)}
+        methods = {size_of(k, d): visiting_method(k, d) for k in range(1, base + 1)}
         visited = [kernel_cost(methods, d, series, cv, kernels)]
         if searches:
             visited.append(search_cost(self, task, methods, cv, searches * amplitudes, amplitudes))
