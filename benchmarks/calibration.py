@@ -51,13 +51,23 @@ class Trial:
 def _truth(rng: np.random.Generator, d: int, depth: str, reads_limit: bool) -> dict:
     shares = {"self_similar": 12, "cusp": 3, "two_cusps": 2}
     if reads_limit:
-        shares |= {"singular": 2, "lacunary": 0.6 * (d == 1), "weierstrass": 0.4 * (d < 3), "kink": 0.7 * (d == 2)}
+        shares |= {
+            "singular": 2,
+            "lacunary": 0.6 * (d == 1),
+            "weierstrass": 0.4 * (d < 3),
+            "kink": 0.7 * (d == 2),
+        }
     if depth == "float64":
         shares = {"cusp": 2, "two_cusps": 1}
     name = str(rng.choice(list(shares), p=np.array(list(shares.values())) / sum(shares.values())))
     if name in ("cusp", "two_cusps", "kink"):
         kind = "sobolev" if name == "kink" else "self_similar"
-        return {"python": f"mine.py:{name}", "source": FUNCTIONS, "kind": kind, "any_precision": depth != "float64"}
+        return {
+            "python": f"mine.py:{name}",
+            "source": FUNCTIONS,
+            "kind": kind,
+            "any_precision": depth != "float64",
+        }
     if name in ("lacunary", "weierstrass"):
         return {"name": name}
     centres = ["random", "random", 0.5, "1/3", round(rng.uniform(0.3, 0.7), int(rng.integers(2, 9)))]
@@ -87,7 +97,9 @@ def trial(settings: dict, depth: str, seed: int) -> Trial:
     data = simulate(seed, **settings)
     verdicts, step = judge({"it": data}), 2 * resolution(settings["d"])
     attained = [v for v in verdicts if v.claim.id in ATTAINED and v.outcome != "not_applicable"]
-    limits = [v for v in verdicts if v.claim.id in ("ml_limit", "ml_lower_bound") and v.outcome != "not_applicable"]
+    limits = [
+        v for v in verdicts if v.claim.id in ("ml_limit", "ml_lower_bound") and v.outcome != "not_applicable"
+    ]
 
     def fails(spoilt) -> bool:
         return any(v.fails_run for v in judge({"it": spoilt}))

@@ -74,11 +74,11 @@ experiments:
     truth: runge
     kernel: {lengthscale: 1.4142135623730951}
     d: 1
-    max_n: 511
+    max_n: 255
     bounds: [0.2, .inf]
     amplitudes: [1]
   bell_inside: {<<: *smooth, truth: bell, max_n: 63}
-  bell_outside: {<<: *smooth, truth: {name: bell, width: 0.5}, max_n: 255}
+  bell_outside: {<<: *smooth, truth: {name: bell, width: 0.5}, max_n: 127}
 
   # Designs alone.
   variances: {measure: variance, nu: [0.5, 1.25, 2], d: [1, 2], max_n: {1: 65535, 2: 1046529}}

@@ -102,9 +102,7 @@ def estimate_on_levels(
     limits = bounds[0], min(bounds[1], largest_nu(d))
     if searched := [level for level in levels if level <= last_levels.max()]:
         methods = {
-            size_of(level, d): visiting_method(level, d)
-            if level <= all_levels.base
-            else _deep_method(d)
+            size_of(level, d): visiting_method(level, d) if level <= all_levels.base else _deep_method(d)
             for level in searched
         }
         weights, landmarks = log_weights[:, None].repeat(shape[3], axis=1), markov_smoothnesses(d, limits)
