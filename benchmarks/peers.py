@@ -16,6 +16,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
 from benchmarks import scipy_fit
+from benchmarks.timing import timed
 
 Objective = Callable[[float], float]  # of ν, for σ = 1 and a fixed λ
 _NO_NUGGET = 1e-14  # GPBoost's Gaussian likelihood needs a positive error variance
@@ -134,6 +135,20 @@ def gpboost_joint(x: np.ndarray, y: np.ndarray, neighbours: int = 0) -> float:
     start = np.array([1e-10, y.var(), np.linalg.norm(x.std(axis=0)) / 2, 1.5])
     model.fit(y, X=np.ones(len(y)), params={"init_cov_pars": start, "estimate_cov_par_index": [0, 1, 1, 1]})
     return float(model.get_cov_pars(format_pandas=False)[-1])
+
+
+def gpboost_noisy(x: np.ndarray, y: np.ndarray, by_input: bool) -> tuple[float, list[float]]:
+    """The time of a fit with its defaults, and the noise variance, σ², the range or ranges, and ν."""
+    kernel = "matern_ard_estimate_shape" if by_input else "matern_estimate_shape"
+
+    def fitted() -> list[float]:
+        model = gpboost.GPModel(
+            gp_coords=np.ascontiguousarray(x), cov_function=kernel, gp_approx="vecchia", num_neighbors=20, num_parallel_threads=1
+        )
+        model.fit(np.ascontiguousarray(y), X=np.ones(len(y)))
+        return np.ravel(model.get_cov_pars(format_pandas=False)).tolist()
+
+    return timed(fitted, 0)
 
 
 JOINT = {

@@ -21,7 +21,7 @@ def unite(
     m = neighbours.shape[1]
     entries, used = np.empty(len(order) * (m + 1), np.int32), 0
     starts, groups = np.empty(len(order) + 1, np.int64), 0
-    listed_in, places = np.full(first + len(neighbours), -1), np.empty(len(order), np.int64)
+    listed_in, places = np.full(first + len(order), -1), np.empty(len(order), np.int64)
     for k in range(len(order)):
         i, near, new = first + order[k], neighbours[order[k]], 1
         for j in near:

@@ -30,16 +30,14 @@ class Group:
     members: Ints  # the places in `points` of those whose rows of W this group gives
 
 
-def _generation(x: Floats, first: int, m: int, wanted: np.ndarray | None = None) -> list[Group]:
-    """The groups of the points from `first` on, or of the `wanted` among them."""
+def _generation(x: Floats, first: int, m: int) -> list[Group]:
+    """The groups of the points from `first` on."""
     from gpstudy.engines import group_loops
     from gpstudy.numerics import tree_loops
 
     neighbours = tree_loops.predecessors(tree_loops.build(x), m, first)
     cells = scipy.spatial.KDTree(x[: max(1, first // _MEMBERS)]).query(x[first:])[1]
     order = np.argsort(cells, kind="stable")
-    if wanted is not None and not len(order := order[wanted[first + order]]):
-        return []
     entries, starts, places = group_loops.unite(neighbours, first, order, cells[order], 4 * (m + _MEMBERS))
     members = np.split(places, np.searchsorted(places, starts[1:-1]))
     return [Group(entries[a:b], own - a) for a, b, own in zip(starts[:-1], starts[1:], members, strict=True)]
@@ -98,9 +96,8 @@ def factorise_groups(
 
 
 class Groups:
-    def __init__(self, x: Floats, data: Data, m: int, wanted: np.ndarray | None = None) -> None:
-        """Beyond the first group, a point that is not `wanted` adds nothing to any sum."""
-        self.x, self.data, self.m, self.wanted = np.ascontiguousarray(x), data, m, wanted
+    def __init__(self, x: Floats, data: Data, m: int) -> None:
+        self.x, self.data, self.m = np.ascontiguousarray(x), data, m
         self.grouped = min(1 << (2 * m).bit_length(), len(x))
         start = np.arange(self.grouped)
         self.groups = [Group(start, start)]
@@ -108,7 +105,7 @@ class Groups:
     def reach(self, n: int) -> None:
         """Group at least the first n points."""
         while self.grouped < n:
-            self.groups += _generation(self.x[: 2 * self.grouped], self.grouped, self.m, self.wanted)
+            self.groups += _generation(self.x[: 2 * self.grouped], self.grouped, self.m)
             self.grouped *= 2
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:

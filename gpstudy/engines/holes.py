@@ -1,25 +1,27 @@
-"""The sparse engine on a grid with holes: shared stencils where they are whole, and groups around the holes."""
+"""The sparse engine on a grid with holes: the shared stencils of the whole grid, less the holes in each."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from gpstudy.engines.arrange import grid_steps, suits_stencils
 from gpstudy.engines.base import ByPoint, Engine, Whitening, sum_of_squares
 from gpstudy.engines.choice import Method, Sample
+from gpstudy.engines.dense import Dense
 from gpstudy.engines.groups import Groups
 from gpstudy.engines.lattice import Lattice
+from gpstudy.engines.stencils import Rows
 from gpstudy.model.data import Data
 from gpstudy.model.grid import Grid
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import FLOAT64, Floats, Ints
 
 _FEWEST = 10_000  # points, below which stencils cost more than groups
-_LEAST_WHOLE = 0.3  # of the points, for the stencils to be worth their pass
+_LEAST_FILL = 0.4  # of the grid; with less, too few neighbours are left in a stencil
 _UNPOOLED = 2  # neighbours in a stencil, for each of a point that pools them with others
 
 
@@ -38,7 +40,9 @@ def perforation(x: Floats) -> Perforation | None:
     indices = np.column_stack(steps)
     spacing = np.ptp(x, axis=0) / indices.max(axis=0)
     grid = Grid(tuple((indices.max(axis=0) + 1).tolist()), tuple(spacing.tolist()))
-    if grid.size == len(x) or not suits_stencils(grid) or (x - x.min(axis=0) != indices * spacing).any():
+    if not _LEAST_FILL * grid.size <= len(x) < grid.size or not suits_stencils(grid):
+        return None
+    if (x - x.min(axis=0) != indices * spacing).any():
         return None
     rows = np.full(grid.shape, -1)
     rows[tuple(steps)] = np.arange(len(x))
@@ -53,6 +57,11 @@ class Perforated(Sample):
 
     holes: Perforation = field(kw_only=True)
 
+    def level_sizes(self) -> list[int]:
+        """The points on each level of the grid."""
+        levels = Grid(self.holes.shape, (1.0,) * len(self.holes.shape)).levels()
+        return np.searchsorted(self.holes.places, [level.size for level in levels]).tolist()
+
     def _build(self, method: Method) -> Engine:
         return (
             Holes(self.x, self.data, self.holes, method.neighbours)
@@ -61,44 +70,94 @@ class Perforated(Sample):
         )
 
 
-class Holes:
-    def __init__(self, x: Floats, data: Data, holes: Perforation, m: int) -> None:
-        self.x, self.data, self.m = x, data, m
-        grid = Grid(holes.shape, tuple((np.ptp(x, axis=0) / np.subtract(holes.shape, 1)).tolist()))
-        filled, missing = np.zeros((grid.size, data.series)), np.ones(grid.size, bool)
-        filled[holes.places], missing[holes.places] = data.values(len(x), FLOAT64), False
-        self.lattice, self.size = Lattice(grid, ByPoint(filled), _UNPOOLED * m), grid.size
-        touched = self.lattice.touching(missing)[holes.places]
-        self.around = Groups(x, data, m, touched)
-        touched[: self.around.grouped] = True
-        self.whole = np.flatnonzero(~touched)
-        self.places = holes.places[self.whole]
+@dataclass(frozen=True)
+class _Present:
+    """The exact engine on the coarsest level. A hole has an innovation of 0."""
 
-    @cached_property
-    def groups(self) -> Groups:
-        return Groups(self.x, self.data, self.m)
+    x: Floats
+    data: Data
+    places: Ints
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
-        n = len(self.x)
-        if leave_one_out or list(sizes) != [n] or len(self.whole) < _LEAST_WHOLE * n:
-            yield from self.groups.whiten(kernel, sizes, leave_one_out)
-            return
-        shared = next(self.lattice.whiten(kernel, [self.size], False), None)
-        own = shared and next(self.around.whiten(kernel, sizes, False), None)
-        if not (shared and own):
-            return
-        z, deviations = own.innovations, own.deviations
-        assert not (
-            z is None or deviations is None or shared.innovations is None or shared.deviations is None
-        )
-        z[self.whole] = shared.innovations.take(self.places, axis=0)
-        deviations[self.whole] = shared.deviations[self.places]
-        yield Whitening(
-            n,
-            sum_of_squares(z),
-            2 * float(np.log(deviations).sum()),
-            own.noise_gain + shared.noise_gain * len(self.whole) / self.size,
-            max(own.bits, shared.bits),
-            innovations=z,
-            deviations=deviations,
-        )
+        (size,) = sizes
+        z, deviations = np.zeros((size, self.data.series)), np.ones(size)
+        found = Whitening(size, np.zeros(self.data.series), 0.0, 0.0, FLOAT64.bits)
+        if count := int(np.searchsorted(self.places, size)):
+            if not (own := next(Dense(self.x, self.data).whiten(kernel, [count], False), None)):
+                return
+            z[self.places[:count]], deviations[self.places[:count]], found = own.innovations, own.deviations, own
+        yield replace(found, n=size, innovations=z, deviations=deviations)
+
+
+class _Mended(Lattice):
+    """On the whole grid, with 0 in the holes. Innovations are NaN where float64 cannot take the holes out."""
+
+    def __init__(self, x: Floats, data: Data, holes: Perforation, m: int) -> None:
+        grid = Grid(holes.shape, tuple((np.ptp(x, axis=0) / np.subtract(holes.shape, 1)).tolist()))
+        filled, self.missing = np.zeros((grid.size, data.series)), np.ones(grid.size, bool)
+        filled[holes.places], self.missing[holes.places] = data.values(len(x), FLOAT64), False
+        super().__init__(grid, ByPoint(filled), m)
+        self.base = _Present(x, data, holes.places)
+        self._touched = {grid: self._touching(coarser, grid) for coarser, grid in itertools.pairwise(self.levels)}
+
+    def _touching(self, coarser: Grid, grid: Grid) -> tuple[Floats, dict[int, Ints]]:
+        """The level's buffer with 1 in the holes, and by stencil the new points that have a hole in it."""
+        from gpstudy.engines import stencil_loops
+
+        buffer, nothing = self._buffer(grid), np.empty(0)
+        level, counts = buffer.choices[0], np.zeros(buffer.length)
+        marks = buffer.spread(self.missing[: grid.size, None], FLOAT64)
+        layout = level.runs, level.starts, level.shifts
+        stencil_loops.apply(layout, 1, np.ones(len(level.shifts)), nothing, marks, nothing, counts)
+        new = np.flatnonzero((counts[buffer.slots] > 0)[coarser.size :] & ~self.missing[coarser.size : grid.size])
+        stencils = np.repeat(level.runs[:, 2], level.runs[:, 1])[new]
+        order = np.argsort(stencils, kind="stable")
+        kinds, starts = np.unique(stencils[order], return_index=True)
+        return marks, dict(zip(kinds.tolist(), np.split(coarser.size + new[order], starts)[1:], strict=True))
+
+    def _extend(self, before: Whitening, grid: Grid, rows: Rows) -> Whitening:
+        from gpstudy.engines import hole_loops
+
+        found, (marks, touched) = super()._extend(before, grid, rows), self._touched[grid]
+        assert found.innovations is not None
+        if rows.arithmetic != FLOAT64:
+            found.innovations[:] = np.nan
+            return found
+        y, (_, starts, shifts) = self._values[grid, FLOAT64].reshape(len(marks), -1), rows.layout
+        for stencil, points in touched.items():
+            hole_loops.mend(
+                rows.precision(stencil),
+                shifts[starts[stencil] : starts[stencil + 1]],
+                points,
+                self._buffer(grid).slots,
+                marks,
+                y,
+                found.innovations,
+                found.deviations,
+            )
+        return found
+
+
+class Holes:
+    """Groups serve for leave-one-out, and for kernels too smooth for the holes to be taken out in float64."""
+
+    def __init__(self, x: Floats, data: Data, holes: Perforation, m: int) -> None:
+        self.places, self.groups = holes.places, Groups(x, data, m)
+        self.lattice = _Mended(x, data, holes, _UNPOOLED * m)
+
+    def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
+        levels = {int(np.searchsorted(self.places, grid.size)): grid.size for grid in self.lattice.levels}
+        coarse = [n for n in sizes if n < min(levels)]
+        yield from Dense(self.groups.x, self.groups.data).whiten(kernel, coarse, leave_one_out)
+        left = list(sizes[len(coarse) :])
+        if left and not leave_one_out and set(left) <= set(levels):
+            for found in self.lattice.whiten(kernel, [levels[n] for n in left], False):
+                assert found.innovations is not None and found.deviations is not None
+                places = self.places[: left[0]]
+                z, deviations = found.innovations.take(places, axis=0), found.deviations[places]
+                if not np.isfinite(data_fit := sum_of_squares(z)).all():
+                    break
+                log_det, gain = 2 * float(np.log(deviations).sum()), found.noise_gain * len(z) / found.n
+                yield Whitening(left.pop(0), data_fit, log_det, gain, found.bits, None, None, z, deviations)
+        if left:
+            yield from self.groups.whiten(kernel, left, leave_one_out)

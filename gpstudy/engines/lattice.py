@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gpstudy.engines.base import ByPoint, Whitening, sum_of_squares
+from gpstudy.engines.base import ByPoint, Engine, Whitening, sum_of_squares
 from gpstudy.engines.folded import Folded
 from gpstudy.engines.stencils import Level, Rows
 from gpstudy.model.data import Data
@@ -54,7 +53,7 @@ class Lattice:
         exact = max(4, 2 ** len(grid.shape)) * m  # its folded blocks are then about as large as one stencil
         while len(self.levels) > 1 and self.levels[1].size <= exact:
             del self.levels[0]
-        self.base = Folded(self.levels[0], data)
+        self.base: Engine = Folded(self.levels[0], data)
         self._buffers: dict[Grid, Buffer] = {}
         self._values: dict[tuple[Grid, Arithmetic], Numbers] = {}
 
@@ -62,20 +61,6 @@ class Lattice:
         if grid not in self._buffers:
             self._buffers[grid] = Buffer(grid, self.m)
         return self._buffers[grid]
-
-    def touching(self, marked: np.ndarray) -> np.ndarray:
-        """In sequence order, whether a point's stencil holds a marked one. On the coarsest level all count."""
-        from gpstudy.engines import stencil_loops
-
-        touched = np.ones(len(marked), bool)
-        for coarser, grid in itertools.pairwise(self.levels):
-            buffer = self._buffer(grid)
-            level, counts, nothing = buffer.choices[0], np.zeros(buffer.length), np.empty(0)
-            marks = buffer.spread(marked[: grid.size, None], FLOAT64)
-            layout = level.runs, level.starts, level.shifts
-            stencil_loops.apply(layout, 1, np.ones(len(level.shifts)), nothing, marks, nothing, counts)
-            touched[coarser.size : grid.size] = counts[buffer.slots[coarser.size :]] > 0
-        return touched
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
         base, last = self.levels[0].size, None

@@ -40,6 +40,15 @@ class Rows:
     noise_gain: float
     bits: int
     deviations: Floats  # the conditional standard deviation, by stencil
+    grams: list[tuple[Arithmetic, Numbers, Ints]]  # by stencil: its class's kernel matrix, and its part of that
+
+    def precision(self, stencil: int) -> Floats:
+        """The inverse of one stencil's kernel matrix."""
+        arithmetic, gram, part = self.grams[stencil]
+        lower = gram.take(part, 0).take(part, 1)
+        arithmetic.cholesky(lower)
+        w = arithmetic.inverse(lower)
+        return w.T @ w
 
 
 def _nearest(grid: Grid, position: int, m: int) -> Ints:
@@ -135,7 +144,7 @@ class Level:
         ]
         if self.far:
             ladder = [a for a in ladder if a == FLOAT64]
-        solved = []
+        solved, grams = [], []
         for (distances, pairs), parts in zip(self.pairs(layout_for(kernel)), self.parts, strict=True):
             table = cache(partial(distances.correlations, kernel))
             # The whole stencil is conditioned worse than any part of it, and so sets the precision for all.
@@ -145,6 +154,7 @@ class Level:
             arithmetic, gram = whole.arithmetic, table(whole.arithmetic).take(pairs)
             ladder = ladder[ladder.index(arithmetic) :]
             rows = []
+            grams += [(arithmetic, gram, part) for part in parts]
             for part in parts:
                 lower = gram.take(part, 0).take(part, 1)
                 if arithmetic.cholesky(lower) < len(part):
@@ -158,7 +168,7 @@ class Level:
         arithmetic = FLOAT64 if gains.max() <= _FLOAT64_GAIN else DOUBLE_DOUBLE
         layout = self.runs, self.starts, self.shifts
         gain, deviations = float(self.counts @ gains), 1 / weights.hi[self.starts[1:] - 1]
-        return Rows(layout, weights, arithmetic, float(log_det), gain, ladder[0].bits, deviations)
+        return Rows(layout, weights, arithmetic, float(log_det), gain, ladder[0].bits, deviations, grams)
 
 
 def _clipped(positions: Ints, n: int, offsets: Ints) -> tuple[Numbers, Ints]:

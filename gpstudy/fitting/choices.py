@@ -73,8 +73,9 @@ def choose_model(data: Observed, request: Request) -> Choice:
         log.info("fitting all %s points", f"{len(data.y):,}")
         surface = rough_surface(data, "ml", choice.best.model, request.basis)
         surface, best = rearranged(surface, descend(surface, choice.best.chart, choice.best.model, ROUGH))
-        # What the pilot has shown stands. All the points may show more.
-        lacking = [feature for feature in request.open if not has(best, feature)]
+        # What the pilot has shown stands. All the points may show more, but not of a trend, which lies in the
+        # longest lengths.
+        lacking = [feature for feature in request.open if not has(best, feature) and feature != "trend"]
         choice = _tested(replace(choice, surface=surface, best=best), request, lacking)
     return _with_rounding(choice) if "noise" in request.open and not choice.best.model.noise else choice
 

@@ -34,13 +34,15 @@ def _counted(sizes: list[int]) -> list[int]:
 
 def _nested(joint: Joint) -> tuple[Surface, list[int]]:
     """The points from coarse to fine, and their levels: a grid's own if it has enough, or else ever more points."""
-    surface, (n, d) = joint.surface, joint.surface.data.x.shape
+    surface, (n, d) = joint.cruder[0] if joint.cruder else joint.surface, joint.surface.data.x.shape
     sample, method = surface.sample, surface.method
+    if isinstance(sample, Perforated):
+        return surface, _counted(sample.level_sizes())
     if method.on_grid and sample.grid:
         sizes = _counted([level.size for level in sample.grid.levels()])
-        if len(sizes) >= _FEWEST_SIZES and sample.grid.size == n:
+        if len(sizes) >= _FEWEST_SIZES:
             return surface, sizes
-    if sample.grid or isinstance(sample, Perforated) or not method.neighbours:
+    if sample.grid or not method.neighbours:
         order = farthest_first(sample.x, sample.x[:0], n)
         data = type(sample.data)(sample.data.y[order], sample.data.noise)  # type: ignore[attr-defined, call-arg]
         method = Method(False, min(method.neighbours, 30))

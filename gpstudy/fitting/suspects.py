@@ -19,6 +19,8 @@ from gpstudy.numerics.arithmetic import Ints
 
 _MOST_ROWS = 10
 _SHARE = 0.05  # of the data fit; a row with less cannot move ν far
+_SPREAD = 50  # innovations, over which a row's share may be spread
+_MANY = 30_000  # points, among which no innovation has such a part of that share by chance
 _DECISIVE = 0.1  # the least change in log ν that counts
 _PARTNER = 0.95  # of the largest score, from which another row is as likely to be the wrong one
 _SLIGHT_NOISE = 0.2  # the share of the data fit that it explains
@@ -87,6 +89,9 @@ def _moves_nu(choice: Choice, rest: Choice) -> bool:
 
 def _extreme(surface: Surface, model: Model) -> Ints:
     """The row with the largest leave-one-out score, and any that rival it, if a t-test over all rows rejects it."""
+    # Leave-one-out costs more, and such a row would show in its own innovation or in those next to it.
+    if surface.n > _MANY and (surface.at(model, True).scores ** 2).max(initial=0) < surface.n * _SHARE / _SPREAD:
+        return np.empty(0, int)
     n, found = surface.n, surface.whiten(model, True)
     freedom = n - 1 - surface.regression.count(model.basis)
     if found is None or freedom < 2 * FEWEST_POINTS:

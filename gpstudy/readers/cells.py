@@ -93,6 +93,8 @@ def _first_point(head: list[list[str]]) -> int:
             while start and _numbers(head[start - 1]):
                 start -= 1
             return start if start and _length(head[start - 1]) >= _length(cells) else first
+    if counts := [first for first, cells in enumerate(head) if _numbers(cells)]:
+        return counts[0]  # whose text is then named as what cannot be read
     raise ValueError("no rows with numbers were found; a table needs inputs and a response")
 
 
@@ -110,7 +112,8 @@ def _header(above: list[list[str]], width: int) -> tuple[int, list[str]] | None:
                 + names
                 + [""] * (width - len(names)) * (len(names) < width - 1),
             )
-            if all(names) and not any(mark in "".join(names) for mark in "[("):
+            like_units = len(set(names)) < len(names) or any(map(is_missing, names))
+            if not like_units and not any(mark in "".join(names) for mark in "[("):
                 break
         elif header:
             break

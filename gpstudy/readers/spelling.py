@@ -25,7 +25,7 @@ _PLAIN = {
 }
 
 
-DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d\S*)?)?", re.ASCII)
+DATE = re.compile(r"\d{4}[-/]\d\d([-/]\d\d([T ]\d\d:\d\d\S*)?)?", re.ASCII)
 
 
 def is_missing(cell: str) -> bool:

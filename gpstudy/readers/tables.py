@@ -161,6 +161,8 @@ def observations(table: Table, selection: Selection) -> Observations:
         response = left[0] if selection.response is None else position(selection.response, names)
     else:
         inputs, response = columns(names, selection, skip)
+    if selection.response is None and _is_dated(table, response):
+        raise ValueError(f"the last column holds dates; choose the --response among {listing(names)}")
     require_size(len(labels), len(inputs))
     *x, y = table.numbers([*inputs, response], selection.decimal)
     unique = [name if names.count(name) == 1 else f"{name} ({k})" for k, name in enumerate(names, 1)]

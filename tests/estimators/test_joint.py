@@ -63,13 +63,13 @@ def test_every_engine_takes_noise_a_metric_and_a_trend(method, rotation):
 def test_stencils_around_holes_agree_with_the_exact_engine(monkeypatch):
     monkeypatch.setattr("gpstudy.engines.holes._FEWEST", 0)
     x = np.indices((40, 40)).reshape(2, -1).T / 32
-    x = x[np.hypot(*(x - 0.3).T) > 0.15][1:]
+    x = x[(np.hypot(*(x - 0.3).T) > 0.15) & (np.random.default_rng(0).random(len(x)) > 0.1)]
     model, y = Model(0.8, 0.1, noise=0.1), np.sin(9 * x[:, 0]) * x[:, 1]
-    surface = Surface.arranged(observed(x, y), "ml", model, "zero", sparse=True).using(Method(False, 20))
+    surface = Surface.arranged(observed(x, y), "ml", model, "zero", sparse=True).using(Method(False, 40))
     exact = surface.using(Method(False, 0)).at(model, False).objective
     assert surface.at(model, False).objective == pytest.approx(exact, abs=0.3)
     assert isinstance(surface.sample, Perforated)
-    assert len(surface.sample._engines[surface.method].whole) > len(x) / 2
+    assert len(surface.sample._engines[surface.method].groups.groups) == 1  # which were never needed
 
 
 def test_a_pilot_leads_to_the_estimate_on_all_the_points():

@@ -45,6 +45,7 @@ def table(tmp_path, text, **options):
         "Survey of 2024,,\n,,\n" + CLEAN.replace("\n3,", "\n\n,,\n3,") + "\nExported by a program\n",
         "Höhe\n".encode("cp1252") + CLEAN.encode(),
         CLEAN.replace("z\n", "z\n[m],[m],[ft]\n"),
+        CLEAN.replace("z\n", "z\nm,m,-\n"),
         CLEAN.replace("\n3,", "\nx,y,z\n3,"),
         CLEAN + "3,4,0.001\n",
         CLEAN.replace("z", "z,remarks").replace(",7", ",7,checked"),
@@ -70,7 +71,7 @@ def test_columns_by_name_or_number(tmp_path):
         (CLEAN.replace("0.5,1,1234.5", "0.5,,"), "row 2"),
         ("x,y\n0.01,failed\n0.05,failed\n" + "0.1,2\n" * 9, "row 2 has 'failed' under 'y'.*row 3"),
         ("run,x,y\na,0.01,failed\n" + "b,0.1,2\n" * 9, "row 2 has"),
-        ("day,y\n" + "01/02/2024,2\n" * 9, "2021-12-31|no rows"),
+        ("day,y\n" + "01/02/2024,2\n" * 9, "row 2 has .*2021-12-31"),
         ("day,y\n2024-02-28,1\n2024-02-30,2\n", "row 3 has '2024-02-30'"),
         ("y\n1.5\n2.5\n\n3\n4\n5\n", "missing or infinite values in row 4"),
         (CLEAN + "Total,5,1242\n", "row 7 has 'Total' under 'x'"),
@@ -229,7 +230,7 @@ def test_dates_count_in_days(tmp_path):
     series = pd.Series(TABLE[:, 2], days.rename("date"), name="level")
     parts = pd.DataFrame({"Year": days.year, "Month": days.month, "Day": days.day, "level": TABLE[:, 2]})
     timed = series.to_csv(date_format="%Y-%m-%d %H:%M:%S")
-    texts = series.to_csv(), timed, parts.to_csv(index=False)
+    texts = series.to_csv(), timed, timed.replace("-0", "/0").replace("1-", "1/"), parts.to_csv(index=False)
     for data in (load(series), load(series.to_xarray()), *(table(tmp_path, text) for text in texts)):
         assert np.array_equal(data.x[:, 0], np.arange(28, 33)) and data.inputs == ("date",)
     for at in (days.to_numpy(), series.to_frame(), parts):
