@@ -1,6 +1,7 @@
 """The joint fit of ν, σ, λ and a mean."""
 
 import json
+import resource
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -8,10 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 import gpstudy
 from benchmarks import cases, peers, scipy_fit
-from benchmarks.timing import command, row, timed, warm
+from benchmarks.timing import command, duration, in_fresh_process, outcome, row, timed, warm
 
 _RIGHT = 0.01
 
@@ -19,8 +21,8 @@ _RIGHT = 0.01
 def in_process(quick: bool) -> Iterator[dict]:
     """`gpstudy.fit` on sample paths with ν₀ = 1.3 and λ = 0.2.
 
-    Our time includes the scan for the global minimum, the interval and the Sobolev order. The peers run one
-    local optimiser, and give ν̂ alone. One that is within 0.01 of our exact engine counts as right, and the
+    Our time is that of the default fit, with its scan, its tests for noise, anisotropy and a trend, its interval
+    and the Sobolev order. The peers run one local optimiser on the true model, and give ν̂ alone. One that is within 0.01 of our exact engine counts as right, and the
     target is held against the fastest of those. Peers that would take minutes are left out of the larger
     cases.
     """
@@ -34,13 +36,39 @@ def in_process(quick: bool) -> Iterator[dict]:
     for case, make, names in problems[: 3 if quick else None]:
         x, series = make()
         y = series[:, 0].copy()
-        mine, fit = warm(partial(gpstudy.fit, x, y))
+        mine, fit = warm(partial(gpstudy.fit, x, y, progress=False))
         found = {name: timed(partial(peers.JOINT[name], x, y)) for name in names}
         right = [name for name in names if abs(found[name][1] - fit.nu) <= _RIGHT]
         best = min(right, key=found.__getitem__, default=None)
         for name, (seconds, nu) in found.items():
             note = f"ν̂ = {fit.nu:.4f} against {nu:.4f}" + ("" if name in right else ", which is not right")
             yield row(case, mine, seconds, name, "≥ 2" * (name == best), note)
+
+
+def growth(quick: bool) -> Iterator[dict]:
+    """The default fit to scattered points in d = 2, on a path with ν₀ = 1.3 and noise of 5%, each in a new process.
+
+    The memory is that process's peak, with its libraries. The path is interpolated from a lattice of a million points.
+    """
+    for n in (5000,) if quick else (10_000, 100_000, 1_000_000):
+        seconds, memory, fit = in_fresh_process(_noisy_fit, n)
+        yield {
+            "Points": f"{n:,}",
+            "Time": duration(seconds),
+            "Memory": f"{memory:.2f} GB" + (f" (≤ 4: {outcome(memory <= 4)})" if n == 10**6 else ""),
+            "Fit": fit,
+        }
+
+
+def _noisy_fit(n: int) -> tuple[float, float, str]:
+    (lattice, path), rng = cases.lattice(1023), np.random.default_rng(3)
+    values, x = np.empty((1023, 1023)), rng.random((n, 2))
+    values[tuple(np.round(1024 * lattice - 1).astype(int).T)] = path[:, 0]
+    y = map_coordinates(values, 1022 * x.T) + 0.05 * rng.standard_normal(n)
+    gpstudy.fit(x[:600], y[:600], progress=False)  # which loads the compiled code
+    seconds, fit = timed(partial(gpstudy.fit, x, y, progress=False), 0)
+    found = f"ν̂ = {fit.nu:.3f}, noise {fit.noise:.4f}, {fit.neighbours} neighbours, `{fit.status}`"
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, found
 
 
 def whole_process(quick: bool) -> Iterator[dict]:

@@ -143,7 +143,11 @@ def gpboost_noisy(x: np.ndarray, y: np.ndarray, by_input: bool) -> tuple[float, 
 
     def fitted() -> list[float]:
         model = gpboost.GPModel(
-            gp_coords=np.ascontiguousarray(x), cov_function=kernel, gp_approx="vecchia", num_neighbors=20, num_parallel_threads=1
+            gp_coords=np.ascontiguousarray(x),
+            cov_function=kernel,
+            gp_approx="vecchia",
+            num_neighbors=20,
+            num_parallel_threads=1,
         )
         model.fit(np.ascontiguousarray(y), X=np.ones(len(y)))
         return np.ravel(model.get_cov_pars(format_pandas=False)).tolist()

@@ -44,11 +44,18 @@ def against_gpboost(quick: bool) -> Iterator[dict]:
     for case, table in tables.items():
         table = table[:: 40 if quick else 1]
         x, y = table.to_numpy()[:, :-1], table.to_numpy()[:, -1]
-        gpstudy.fit(table[:: len(table) // 400], engine="sparse", progress=False)  # which loads the compiled code
+        gpstudy.fit(
+            table[:: len(table) // 400], engine="sparse", progress=False
+        )  # which loads the compiled code
         mine, fit = timed(partial(gpstudy.fit, table, progress=False), 0)
         theirs, (noise, variance, *ranges, nu) = in_fresh_process(peers.gpboost_noisy, x, y, x.shape[1] > 2)
-        model = Model(nu, 1.0, variance**0.5, noise**0.5, tuple(np.broadcast_to(ranges, x.shape[1])), 0.0, "constant")
-        scores = _log_likelihood(fit.fitted.data, fit.fitted.model), _log_likelihood(Observed(Box.around(x), x, y), model)
+        model = Model(
+            nu, 1.0, variance**0.5, noise**0.5, tuple(np.broadcast_to(ranges, x.shape[1])), 0.0, "constant"
+        )
+        scores = (
+            _log_likelihood(fit.fitted.data, fit.fitted.model),
+            _log_likelihood(Observed(Box.around(x), x, y), model),
+        )
         note = "log-likelihood {:.1f} against {:.1f}".format(*scores) + f"; ν̂ = {fit.nu:.3f} against {nu:.3f}"
         yield row(f"{case}, {len(x):,} points", mine, theirs, "GPBoost", "≥ 10", note)
 
@@ -64,12 +71,16 @@ def predictions(quick: bool) -> Iterator[dict]:
         train, test = (_table(f"heaton_{field}_{part}")[:: 20 if quick else 1] for part in ("train", "test"))
         fitting, fit = timed(partial(gpstudy.fit, train, **options, progress=False), 0)
         predicting, found = timed(partial(fit.predict, test), 0)
-        errors, spread = test["temp"].to_numpy() - found["mean"].values, np.sqrt(found["variance"].values + fit.noise**2)
+        errors, spread = (
+            test["temp"].to_numpy() - found["mean"].values,
+            np.sqrt(found["variance"].values + fit.noise**2),
+        )
         z, rmse = errors / spread, np.sqrt(np.mean(errors**2))
         coverage, target = np.mean(abs(z) < norm.ppf(0.975)), 0.845 if field == "simulated" else 1.53
         yield {
             "Field": field + (", `--nu 0.5`" if options else ""),
-            "ν̂": f"{fit.nu:.3f}" + (" ({:.3f} to {:.3f})".format(*fit.nu_interval) if fit.nu_interval else ""),
+            "ν̂": f"{fit.nu:.3f}"
+            + (" ({:.3f} to {:.3f})".format(*fit.nu_interval) if fit.nu_interval else ""),
             "Noise variance": f"{fit.noise**2:.4f}",
             "RMSE": f"{rmse:.3f} (≤ {target}: {outcome(rmse <= target)})",
             "CRPS": f"{np.mean(spread * (z * (2 * norm.cdf(z) - 1) + 2 * norm.pdf(z) - np.pi**-0.5)):.3f}",

@@ -34,7 +34,11 @@ def debiased_whittle(values: np.ndarray, spacing: float, noisy: bool) -> float:
     start, bounds = [1.0, 0.1, 1e-3], [(0.2, 6), (1e-3, 10), (1e-10, 1)]
     options = {"eps": 1e-5, "ftol": 1e-10, "gtol": 1e-7}
     found = minimize(
-        objective, np.log(start[: 2 + noisy]), method="L-BFGS-B", bounds=np.log(bounds[: 2 + noisy]), options=options
+        objective,
+        np.log(start[: 2 + noisy]),
+        method="L-BFGS-B",
+        bounds=np.log(bounds[: 2 + noisy]),
+        options=options,
     )
     return float(np.exp(found.x[0]))
 
@@ -57,7 +61,9 @@ def on_grids(quick: bool) -> Iterator[dict]:
         "5% missing at random": (rng.random(len(x)) > 0.05, 0),
         "30% missing at random": (rng.random(len(x)) > 0.3, 0),
     }
-    gpstudy.fit(x[kinds["5% missing at random"][0]], paths[kinds["5% missing at random"][0], 0], progress=False)
+    gpstudy.fit(
+        x[kinds["5% missing at random"][0]], paths[kinds["5% missing at random"][0], 0], progress=False
+    )
     for kind, (seen, noise) in kinds.items():
         mine, theirs = [], []
         for y in paths.T + noise * rng.standard_normal(paths.T.shape):
@@ -68,4 +74,10 @@ def on_grids(quick: bool) -> Iterator[dict]:
             theirs.append(timed(partial(debiased_whittle, values, spacing, bool(noise)), 0))
         (my_times, my_nus), (times, nus) = np.transpose(mine), np.transpose(theirs)
         errors = [np.sqrt(np.mean((found - cases.NU0) ** 2)) for found in (my_nus, nus)]
-        yield row(kind, my_times.mean(), times.mean(), "debiased Whittle", note="error {:.4f} against {:.4f}".format(*errors))
+        yield row(
+            kind,
+            my_times.mean(),
+            times.mean(),
+            "debiased Whittle",
+            note="error {:.4f} against {:.4f}".format(*errors),
+        )

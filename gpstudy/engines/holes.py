@@ -85,7 +85,11 @@ class _Present:
         if count := int(np.searchsorted(self.places, size)):
             if not (own := next(Dense(self.x, self.data).whiten(kernel, [count], False), None)):
                 return
-            z[self.places[:count]], deviations[self.places[:count]], found = own.innovations, own.deviations, own
+            z[self.places[:count]], deviations[self.places[:count]], found = (
+                own.innovations,
+                own.deviations,
+                own,
+            )
         yield replace(found, n=size, innovations=z, deviations=deviations)
 
 
@@ -98,7 +102,9 @@ class _Mended(Lattice):
         filled[holes.places], self.missing[holes.places] = data.values(len(x), FLOAT64), False
         super().__init__(grid, ByPoint(filled), m)
         self.base = _Present(x, data, holes.places)
-        self._touched = {grid: self._touching(coarser, grid) for coarser, grid in itertools.pairwise(self.levels)}
+        self._touched = {
+            grid: self._touching(coarser, grid) for coarser, grid in itertools.pairwise(self.levels)
+        }
 
     def _touching(self, coarser: Grid, grid: Grid) -> tuple[Floats, dict[int, Ints]]:
         """The level's buffer with 1 in the holes, and by stencil the new points that have a hole in it."""
@@ -109,7 +115,9 @@ class _Mended(Lattice):
         marks = buffer.spread(self.missing[: grid.size, None], FLOAT64)
         layout = level.runs, level.starts, level.shifts
         stencil_loops.apply(layout, 1, np.ones(len(level.shifts)), nothing, marks, nothing, counts)
-        new = np.flatnonzero((counts[buffer.slots] > 0)[coarser.size :] & ~self.missing[coarser.size : grid.size])
+        new = np.flatnonzero(
+            (counts[buffer.slots] > 0)[coarser.size :] & ~self.missing[coarser.size : grid.size]
+        )
         stencils = np.repeat(level.runs[:, 2], level.runs[:, 1])[new]
         order = np.argsort(stencils, kind="stable")
         kinds, starts = np.unique(stencils[order], return_index=True)

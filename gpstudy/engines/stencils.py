@@ -40,7 +40,9 @@ class Rows:
     noise_gain: float
     bits: int
     deviations: Floats  # the conditional standard deviation, by stencil
-    grams: list[tuple[Arithmetic, Numbers, Ints]]  # by stencil: its class's kernel matrix, and its part of that
+    grams: list[
+        tuple[Arithmetic, Numbers, Ints]
+    ]  # by stencil: its class's kernel matrix, and its part of that
 
     def precision(self, stencil: int) -> Floats:
         """The inverse of one stencil's kernel matrix."""

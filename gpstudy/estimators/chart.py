@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpstudy.estimators.surface import Observed
+from gpstudy.estimators.surface import Observed, Surface, Value
 from gpstudy.model.process import Model
-from gpstudy.numerics.arithmetic import Floats
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats
 
 Parameter = Literal["nu", "lengthscale", "input_scales", "rotation", "scale", "noise"]
 
@@ -56,6 +56,15 @@ class Chart:
     @property
     def profiled(self) -> bool:
         return "scale" in self.free and ("noise" in self.free or not self.base.noise)
+
+    def at(self, surface: Surface, model: Model) -> Value:
+        """An inactive input's lengthscale can grow without end, and would take the descent into Arb for minutes.
+
+        Scaling rounds the coordinates, so that little is to be gained there.
+        """
+        return surface.at(
+            model, self.profiled, DOUBLE_DOUBLE.bits if "input_scales" in self.free else math.inf
+        )
 
     def _scales(self, model: Model) -> Floats:
         return np.array(model.input_scales or np.ones(len(self.extents)))
@@ -138,12 +147,12 @@ def _principal(own: Floats, shear: float) -> tuple[Floats, float]:
 
     Jacobi's formulas stay accurate for inputs in very different units.
     """
-    a, c, b = own[0] ** -2, own[1] ** -2, math.tanh(shear) / own[0] / own[1]
+    a, c, b = 1.0, (own[0] / own[1]) ** 2, math.tanh(shear) * own[0] / own[1]
     angle = math.atan(2 * b / (a - c)) / 2 if a != c else math.pi / 4 * np.sign(b)
-    return np.array([a + b * math.tan(angle), c - b * math.tan(angle)]) ** -0.5, float(angle)
+    return own[0] * np.array([a + b * math.tan(angle), c - b * math.tan(angle)]) ** -0.5, float(angle)
 
 
 def _sheared(principal: Floats, angle: float) -> tuple[Floats, float]:
-    (p, q), c, s = principal**-2, math.cos(angle), math.sin(angle)
+    (p, q), c, s = (principal / principal[0]) ** -2, math.cos(angle), math.sin(angle)
     own = np.array([p * c * c + q * s * s, p * s * s + q * c * c]) ** -0.5
-    return own, math.atanh((p - q) * c * s * own[0] * own[1])
+    return principal[0] * own, math.atanh((p - q) * c * s * own[0] * own[1])

@@ -177,11 +177,11 @@ def prepare(
     counts = np.searchsorted(rows, asked).tolist()
     ends = sorted(set(counts))
 
-    x_unit = float(_power_of_two(np.ptp(points[rows], axis=0).max())) if isotropic else 1.0
+    x_unit = float(power_of_two(np.ptp(points[rows], axis=0).max())) if isotropic else 1.0
     arrangement = (
         arrange(points[rows] / x_unit, ends, engine, isotropic) if order is None else Arrangement(order)
     )
-    rows, y_unit = rows[arrangement.order], _power_of_two(abs(values[rows]).max(axis=0))
+    rows, y_unit = rows[arrangement.order], power_of_two(abs(values[rows]).max(axis=0))
     points, values = points[rows] / x_unit, values[rows] / y_unit
     noise = (resolution / y_unit) ** 2 / 12 + arrangement.displacement_noise(values)
     stored = np.asarray(y).dtype
@@ -191,5 +191,5 @@ def prepare(
     return Prepared(sample, rows, asked.tolist(), counts, methods, x_unit, y_unit, np.ndim(y) == 2)
 
 
-def _power_of_two(size: Floats) -> Floats:
+def power_of_two(size: Floats) -> Floats:
     return np.ldexp(1.0, np.frexp(size)[1] - 1)

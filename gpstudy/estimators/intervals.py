@@ -54,7 +54,7 @@ class Profile:
             start = replace(start, noise=wanted, scale=scale)
         chart = best.chart.holding(start, self.name)
         if max(abs(shift), 2 * self.standard_error) < _NARROW:
-            return self.surface.at(start, chart.profiled).objective - best.objective
+            return chart.at(self.surface, start).objective - best.objective
         # With many points, one step of scoring leaves next to nothing of the gain that it promised.
         there = descend(self.surface, chart, start, min(max(self.surface.n / 4000, 0.03), 1.0))
         if there.objective < math.inf:

@@ -52,7 +52,7 @@ def descend(
     """
 
     def at(vector: Floats) -> Value:
-        return surface.at(chart.model(vector), chart.profiled)
+        return chart.at(surface, chart.model(vector))
 
     vector, strides = chart.vector(start), chart.box[2]
     here = at(vector)
@@ -111,7 +111,7 @@ def _derivatives(surface: Surface, chart: Chart, vector: Floats, here: Value) ->
     steps = np.where(vector + size > chart.box[1], -size, size)
     (gradient, scales), (shifts, spreads) = np.empty((2, len(vector))), np.empty((2, len(vector), surface.n))
     for k, step in enumerate(steps):
-        near = surface.at(chart.model(vector + step * (np.arange(len(vector)) == k)), chart.profiled)
+        near = chart.at(surface, chart.model(vector + step * (np.arange(len(vector)) == k)))
         if near.objective == math.inf:
             return None
         gradient[k], spreads[k] = near.objective - here.objective, near.log_deviations - here.log_deviations

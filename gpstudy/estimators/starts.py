@@ -55,7 +55,7 @@ def scan(surface: Surface, chart: Chart) -> list[Value]:
     values = {}
     for place in np.ndindex(*map(len, axes)):
         nu, lengthscale, noise = (axis[k] for axis, k in zip(axes, place, strict=True))
-        values[place] = surface.at(replace(base, nu=nu, lengthscale=lengthscale, noise=noise), chart.profiled)
+        values[place] = chart.at(surface, replace(base, nu=nu, lengthscale=lengthscale, noise=noise))
 
     def is_minimum(place: tuple[int, ...]) -> bool:
         around = itertools.product(*((k - 1, k, k + 1) for k in place))

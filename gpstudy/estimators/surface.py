@@ -116,15 +116,23 @@ class Surface:
     def _transform(self, model: Model) -> Floats:
         return np.asarray(np.linalg.solve(self.metric, model.metric(self.data.domain)), float)
 
-    def kernel(self, model: Model) -> Kernel:
+    def kernel(self, model: Model, most_bits: float = math.inf) -> Kernel:
         """For the points of `sample`."""
-        transform, kernel = self._transform(model), model.kernel(self.x_unit)
-        return kernel if (transform == np.eye(len(transform))).all() else Anisotropic(kernel, transform)
+        transform = self._transform(model)
+        size = float(abs(transform).max())
+        transform, kernel = transform / size, model.kernel(self.x_unit * size)
+        if most_bits == math.inf and (transform == np.eye(len(transform))).all():
+            return kernel
+        return Anisotropic(kernel, transform, most_bits)
 
-    def whiten(self, model: Model, leave_one_out: bool) -> tuple[Whitening, Mean] | None:
+    def whiten(
+        self, model: Model, leave_one_out: bool, most_bits: float = math.inf
+    ) -> tuple[Whitening, Mean] | None:
         """Of the values less their mean, or None beyond the precision ladder."""
         log.debug("one pass over %d points", self.n)
-        found = next(self.sample.whiten(self.method, self.kernel(model), [self.n], leave_one_out), None)
+        found = next(
+            self.sample.whiten(self.method, self.kernel(model, most_bits), [self.n], leave_one_out), None
+        )
         return without_mean(found, self.regression.count(model.basis)) if found else None
 
     def terms(self, whitening: Whitening) -> Terms:
@@ -134,9 +142,9 @@ class Surface:
     def rounding(self) -> Floats:
         return self.sample.data.rounding(self.n)[:1]
 
-    def at(self, model: Model, profiled: bool) -> Value:
+    def at(self, model: Model, profiled: bool, most_bits: float = math.inf) -> Value:
         """Where σ is `profiled`, the noise keeps its ratio to σ."""
-        found = self.whiten(model, self.family == "cv")
+        found = self.whiten(model, self.family == "cv", most_bits)
         if found is None:
             return Value(model)
         (whitening, mean), n = found, self.n

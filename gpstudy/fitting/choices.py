@@ -20,11 +20,14 @@ from gpstudy.estimators.scoring import Optimum, descend
 from gpstudy.estimators.starts import PILOT, lengthscales, pilot, scan
 from gpstudy.estimators.surface import Observed, Surface, log
 from gpstudy.model.process import Basis, Model
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE
 
 Feature = Literal["noise", "input_scales", "rotation", "trend"]
 LEVEL = 0.001  # of every test
 DOUBT = 2.7055  # the gain from which the test for noise would pass at 5%
 _MOST_TESTS = 16
+# Slopes can stand in for a long λ, as in tests for a unit root. At χ²'s point, 4% of sets without a trend got one.
+_TREND_FACTOR = 2.0
 _LEAST_ERROR = 0.25  # in units of the noise
 _WORDS = {
     "noise": "noise",
@@ -59,7 +62,8 @@ class Choice:
     unit: tuple[float, ...]  # the input scales that serve one lengthscale best
     # By feature, the fall of −2 log-likelihood that it brings, and the fall that its test asks for.
     tests: dict[Feature, tuple[float, float]] = field(default_factory=dict)
-    with_noise: Optimum | None = None  # where the test for noise fails at its level, but would pass at 5%
+    # The estimates with noise, or with a trend, where its test fails but would pass at about 5%.
+    doubts: dict[Feature, Optimum] = field(default_factory=dict)
 
 
 def has(best: Optimum, feature: Feature) -> bool:
@@ -96,7 +100,8 @@ def _simplest(data: Observed, request: Request) -> Choice:
 def _tested(choice: Choice, request: Request, features: Iterable[Feature]) -> Choice:
     features, waiting = list(features), list(features)
     for _ in range(_MOST_TESTS):
-        if not waiting or choice.best.objective == math.inf:
+        # Data that need Arb have no noise, and are predicted to their last digits by any model.
+        if not waiting or choice.best.objective == math.inf or choice.best.value.bits > DOUBLE_DOUBLE.bits:
             break
         feature, surface, best = waiting.pop(0), choice.surface, choice.best
         log.info("testing for %s", _WORDS[feature])
@@ -104,15 +109,17 @@ def _tested(choice: Choice, request: Request, features: Iterable[Feature]) -> Ch
         # The price of each feature is the critical value of its test, and prices add up.
         price = _price(surface, request, chart) - _price(surface, request, best.chart)
         adding = not has(best, feature)
-        wanted = DOUBT if adding and feature == "noise" else price
+        doubt = {"noise": DOUBT, "trend": abs(price) / _TREND_FACTOR}.get(feature, abs(price))
+        wanted = doubt if adding else price
         other = descend(surface, chart, start, ROUGH, best.objective - wanted)
         gain = best.objective - other.objective
         if adding and feature == "noise" and gain > DOUBT and not _is_everywhere(surface, other.model):
             gain = 0.0
         choice = replace(choice, tests=choice.tests | {feature: (gain if adding else -gain, abs(price))})
-        if feature == "noise":
-            doubtful = DOUBT < choice.tests[feature][0] <= abs(price)
-            choice = replace(choice, with_noise=(other if adding else best) if doubtful else None)
+        doubts = {f: optimum for f, optimum in choice.doubts.items() if f != feature}
+        if doubt < choice.tests[feature][0] <= abs(price):
+            doubts[feature] = other if adding else best
+        choice = replace(choice, doubts=doubts)
         if gain > price:
             surface, best = rearranged(surface, other)
             choice = replace(choice, surface=surface, best=best)
@@ -137,14 +144,15 @@ def _is_everywhere(surface: Surface, model: Model) -> bool:
 def _price(surface: Surface, request: Request, chart: Chart) -> float:
     """Noise is tested at the end of its range, where half of the statistic's mass is at 0."""
     count = surface.regression.count
-    tests = {
-        "noise": (1, 2 * LEVEL),
-        "input_scales": (surface.data.domain.d - 1, LEVEL),
-        "rotation": (1, LEVEL),
-        "trend": (count("linear") - count("constant"), LEVEL),
+    critical = scipy.special.chdtri
+    prices = {
+        "noise": critical(1, 2 * LEVEL),
+        "input_scales": critical(surface.data.domain.d - 1, LEVEL),
+        "rotation": critical(1, LEVEL),
+        "trend": _TREND_FACTOR * critical(count("linear") - count("constant"), LEVEL),
     }
     present = chart.free | ({"trend"} if chart.base.basis == "linear" else set())
-    return sum(float(scipy.special.chdtri(*tests[feature])) for feature in request.open if feature in present)
+    return sum(float(prices[feature]) for feature in request.open if feature in present)
 
 
 def _toggled(choice: Choice, request: Request, feature: Feature) -> tuple[Chart, Model]:
@@ -177,7 +185,7 @@ def _toggled(choice: Choice, request: Request, feature: Feature) -> tuple[Chart,
         even = replace(model, input_scales=chart.extents)
         starts += [replace(even, lengthscale=length) for length in (0.3, 1.0)]
     if len(starts) > 1:
-        starts.sort(key=lambda start: surface.at(start, chart.profiled).objective)
+        starts.sort(key=lambda start: chart.at(surface, start).objective)
     return chart, starts[0]
 
 
@@ -200,7 +208,11 @@ def _noisy_starts(surface: Surface, best: Optimum) -> list[Model]:
     )
     if "lengthscale" not in free:
         return [model]
-    spread = min(float(np.std(surface.data.y)), model.scale) if "scale" in free else model.scale
+    spread = (
+        min(surface.y_unit * float(np.std(surface.data.y / surface.y_unit)), model.scale)
+        if "scale" in free
+        else model.scale
+    )
     return [
         replace(model, lengthscale=model.lengthscale / shorter, scale=scale)
         for shorter, scale in ((1, model.scale), (2, model.scale), (4, spread), (16, spread))
@@ -214,9 +226,7 @@ def _with_rounding(choice: Choice) -> Choice:
         return choice
     model = replace(best.model, noise=math.sqrt(surface.rounding[0]) * surface.y_unit)
     other = descend(surface, Chart.of(surface.data, model, best.chart.free, best.chart.bounds), model, ROUGH)
-    return (
-        replace(choice, best=other, with_noise=None) if other.objective < best.objective + DOUBT else choice
-    )
+    return replace(choice, best=other, doubts={}) if other.objective < best.objective + DOUBT else choice
 
 
 def is_uncorrelated(choice: Choice) -> bool:
@@ -247,15 +257,16 @@ def described(choice: Choice, request: Request) -> list[str]:
         ]
         notes.append(f"Likelihood-ratio tests at {LEVEL:.1%} chose {'; '.join(gains)}.")
     if others := [
-        _WORDS[f] for f in request.open if f not in chosen and not (f == "noise" and best.model.noise)
+        _WORDS[f]
+        for f in request.open
+        if f in choice.tests and f not in chosen and not (f == "noise" and best.model.noise)
     ]:
         notes.append(f"Tests at {LEVEL:.1%} found no need for: {'; '.join(others)}.")
     if "noise" in request.open and best.model.noise and not has(best, "noise"):
         notes.append("The noise is that of rounding the values.")
-    if choice.with_noise:
-        other = choice.with_noise.model
+    for feature, other in choice.doubts.items():
         notes.append(
-            f"A test at 5% would accept noise of {other.noise:.3g}, with ν = {other.nu:.3g}. "
-            "The intervals allow for that; --noise estimate fits it."
+            f"A test at about 5% would accept {_WORDS[feature]}, with ν = {other.model.nu:.3g}. The intervals allow "
+            f"for that; {'--noise estimate' if feature == 'noise' else '--trend linear'} fits it."
         )
     return notes

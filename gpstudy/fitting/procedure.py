@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from gpstudy.engines.choice import EngineName, choose
 from gpstudy.estimators.inputs import distinct_rows, one_of, positive, repeats
-from gpstudy.estimators.intervals import interval
 from gpstudy.estimators.joint import ROUGH, Joint, finish, is_endless, least
 from gpstudy.estimators.objectives import FAMILIES, Family
 from gpstudy.estimators.scoring import descend
@@ -28,6 +27,7 @@ from gpstudy.fitting.result import Fit, Fitted
 from gpstudy.fitting.rows import no_data_codes, taken, usable
 from gpstudy.fitting.sobolev import sobolev_order
 from gpstudy.fitting.suspects import screened
+from gpstudy.fitting.uncertainty import intervals
 from gpstudy.model.domain import Sphere
 from gpstudy.model.process import Regression
 from gpstudy.readers.files import read
@@ -121,7 +121,7 @@ def fit(
 
 
 def _doubted(found: Fit, why: str) -> Fit:
-    status = Status.data_limited if found.status == Status.ok else found.status
+    status = Status.data_limited.name if found.status == Status.ok else found.status
     return replace(found, status=status, reason=why + (f". Also, {found.reason}" if found.reason else ""))
 
 
@@ -154,7 +154,7 @@ def _fit(
     observed = Observed(placement.domain, points, data.y - centre, math.hypot(step, np.spacing(abs(centre))))
     request = options.request(observed, placement.order)
     blank = Fit(
-        Status.degenerate,
+        Status.degenerate.name,
         "",
         len(points),
         data.inputs,
@@ -237,7 +237,7 @@ def _estimate(blank: Fit, fitted: Fitted, choice: Choice, family: Family, engine
     joint = _settled(choice, family, engine)
     best, model, d = joint.optimum, joint.model, fitted.data.domain.d
     found = replace(
-        blank, status=joint.status, reason=_reason(joint), neighbours=joint.surface.method.neighbours
+        blank, status=joint.status.name, reason=_reason(joint), neighbours=joint.surface.method.neighbours
     )
     if best.value.mean is None:
         return replace(found, sobolev_reason="the fit failed")
@@ -259,37 +259,10 @@ def _estimate(blank: Fit, fitted: Fitted, choice: Choice, family: Family, engine
     )
     if family == "ml":
         log.info("finding the intervals")
-        found = replace(found, **_intervals(joint, choice))  # type: ignore[arg-type]
+        found = replace(found, **intervals(joint, choice))  # type: ignore[arg-type]
     log.info("finding the Sobolev order")
     order, ends, why_not = sobolev_order(joint)
     return replace(found, sobolev=order, sobolev_interval=ends, sobolev_reason=why_not)
-
-
-def _intervals(joint: Joint, choice: Choice) -> dict[str, tuple[float, float]]:
-    """Where noise is in doubt, they span those of the models with and without it.
-
-    Estimated slopes take up part of the process, which makes ν look larger. The restricted likelihood allows for that.
-    """
-    # Half the neighbours give nearly the same estimate, and so the same shape of the profile around it.
-    profiles = [joint.cruder or (joint.surface, joint.optimum)]
-    if choice.with_noise:
-        profiles.append((choice.surface, choice.with_noise))
-    ends: dict[str, list[float]] = {}
-    for surface, start in profiles:
-        surface, best = replace(surface, restricted=start.model.basis == "linear"), start
-        if surface.restricted or start is not joint.optimum:
-            best = descend(surface, start.chart, start.model, ROUGH)
-        for name in ("nu", "noise"):
-            if name in best.chart.free and best.objective < math.inf:
-                own = getattr(joint.model, name)
-                shift = 1.0 if start is choice.with_noise else own / getattr(start.model, name)
-                bounds = best.chart.bounds if name == "nu" else (0.0, math.inf)
-                sides = (1,) if start is choice.with_noise else (-1, 1)  # noise raises ν
-                found = (
-                    end if end in bounds else end * shift for end in interval(surface, best, name, sides)
-                )
-                ends.setdefault(name, [own]).extend(min(max(end, bounds[0]), bounds[1]) for end in found)
-    return {f"{name}_interval": (min(values), max(values)) for name, values in ends.items()}
 
 
 def _as_noise(blank: Fit, fitted: Fitted, choice: Choice) -> Fit:
@@ -300,8 +273,8 @@ def _as_noise(blank: Fit, fitted: Fitted, choice: Choice) -> Fit:
     coefficients = regression.coefficients(data.x, data.y, model.basis)
     return replace(
         _with_mean(blank, replace(fitted, model=replace(model, scale=spread), coefficients=coefficients)),
-        status=Status.at_lower_bound,
-        reason="the values look like uncorrelated noise, so λ is 0 and ν is unknown",
+        status=Status.at_lower_bound.name,
+        reason="the values cannot be told from uncorrelated noise, so λ is 0 and ν is unknown",
         sobolev_reason="the values look like noise",
         nu=choice.best.chart.bounds[0],
         scale=spread,

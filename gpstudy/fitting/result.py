@@ -63,7 +63,7 @@ def writable(target: Path, overwrite: bool) -> Path:
 class Fit:
     """Estimates in the units of the data. NaN or None marks what could not be estimated."""
 
-    status: Status
+    status: str  # the name of a `Status`, to which it is equal too
     reason: str  # why the status is not ok
     n: int
     inputs: tuple[str, ...]
@@ -131,13 +131,13 @@ class Fit:
             at = np.asanyarray(at)[:, [fitted.all_inputs.index(name) for name in self.inputs]]
         points, data, model = fitted.placement(new_points(at, self.inputs)[0]), fitted.data, fitted.model
         if fitted.joint and fitted.joint.optimum.value.mean:
-            mean, variance = krige(data, model, fitted.joint.optimum.value.mean, points, fitted.engine)
-            status = np.where(np.isnan(variance), Status.precision_limited, Status.ok)
+            mean, spread = krige(data, model, fitted.joint.optimum.value.mean, points, fitted.engine)
+            status = np.where(np.isnan(spread), Status.precision_limited, Status.ok)
         else:
             mean = Regression(data.domain, data.x).columns(points, model.basis) @ fitted.coefficients
-            variance, status = np.full(len(points), model.scale**2), np.full(len(points), self.status)
-        mean, reach = mean + fitted.centre, critical * np.sqrt(variance)
-        found = {"mean": mean, "variance": variance, "lower": mean - reach, "upper": mean + reach}
+            spread, status = np.full(len(points), model.scale), np.full(len(points), Status[self.status])
+        mean, reach = mean + fitted.centre, critical * spread
+        found = {"mean": mean, "variance": spread**2, "lower": mean - reach, "upper": mean + reach}
         flags = "point", status.astype(np.int8), flag_attributes()
         return xr.Dataset({name: ("point", array) for name, array in found.items()} | {"status": flags})
 
@@ -182,7 +182,7 @@ class Fit:
             "trend": by_input(self.trend) if self.trend else "",
             "sparse error": f"{self.error:.1e} in ν" if self.neighbours and self.error >= 0 else "",
             "log-likelihood": f"{self.log_likelihood:.3f}",
-            "status": self.status.name + (f": {self.reason}" if self.reason else ""),
+            "status": self.status + (f": {self.reason}" if self.reason else ""),
             "Sobolev order": sobolev,
         }
         engine = f"sparse with {self.neighbours} neighbours" if self.neighbours else "exact"
@@ -205,8 +205,6 @@ class Fit:
 
 
 def _strict(value: Any) -> Any:
-    if isinstance(value, Status):
-        return value.name
     if isinstance(value, tuple):
         return list(map(_strict, value))
     if isinstance(value, float) and not math.isfinite(value):

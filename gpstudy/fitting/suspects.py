@@ -21,6 +21,7 @@ _MOST_ROWS = 10
 _SHARE = 0.05  # of the data fit; a row with less cannot move ν far
 _SPREAD = 50  # innovations, over which a row's share may be spread
 _MANY = 30_000  # points, among which no innovation has such a part of that share by chance
+_FEW_SITES = 3  # with conflicts; more are evidence of noise
 _DECISIVE = 0.1  # the least change in log ν that counts
 _PARTNER = 0.95  # of the largest score, from which another row is as likely to be the wrong one
 _SLIGHT_NOISE = 0.2  # the share of the data fit that it explains
@@ -41,12 +42,12 @@ def screened(data: Observed, request: Request, keep_all: bool) -> Screened:
     if len(again) and "noise" in request.open:
         rows = np.union1d(sites, again)
         few = (
-            len(rows) - len(again) <= max(3, len(data.y) / 100)
+            len(rows) - len(again) <= max(_FEW_SITES, len(data.y) / 100)
             and len(data.y) - len(rows) >= 4 * FEWEST_POINTS
         )
         if few and not keep_all:
             rest = choose_model(_without(data, rows), request)
-            if not has(rest.best, "noise") and not rest.with_noise:
+            if not has(rest.best, "noise") and "noise" not in rest.doubts:
                 why = "the values differ at the same point, though the other rows show no noise"
                 return Screened(rest, request, rows, why, left_out=True)
         request = request.with_noise()
@@ -59,11 +60,12 @@ def screened(data: Observed, request: Request, keep_all: bool) -> Screened:
     # Noise that few rows show may be a conflict between two of them, which it hides.
     if not len(rows) and "noise" in request.open and 0 < model.nugget * best.value.noise_gain < _SLIGHT_NOISE:
         rows = _extreme_rows(choice.surface, replace(model, noise=0.0))
+        rows = rows if len(rows) <= 2 * _FEW_SITES else rows[:0]
     if not len(rows):
         return plain
     log.info("fitting again without %d suspect rows", len(rows))
     rest = choose_model(_without(data, rows), request)
-    if has(best, "noise") and not (has(rest.best, "noise") or rest.with_noise):
+    if has(best, "noise") and not (has(rest.best, "noise") or "noise" in rest.doubts):
         why = f"the other rows show no noise, and with all it is {model.noise:.3g} and ν is {model.nu:.3g}"
     elif _moves_nu(choice, rest):
         why = f"ν is {model.nu:.3g} with all the rows, and {rest.best.model.nu:.3g} with the others alone"
@@ -90,7 +92,10 @@ def _moves_nu(choice: Choice, rest: Choice) -> bool:
 def _extreme(surface: Surface, model: Model) -> Ints:
     """The row with the largest leave-one-out score, and any that rival it, if a t-test over all rows rejects it."""
     # Leave-one-out costs more, and such a row would show in its own innovation or in those next to it.
-    if surface.n > _MANY and (surface.at(model, True).scores ** 2).max(initial=0) < surface.n * _SHARE / _SPREAD:
+    if (
+        surface.n > _MANY
+        and (surface.at(model, True).scores ** 2).max(initial=0) < surface.n * _SHARE / _SPREAD
+    ):
         return np.empty(0, int)
     n, found = surface.n, surface.whiten(model, True)
     freedom = n - 1 - surface.regression.count(model.basis)

@@ -79,6 +79,11 @@ class Anisotropic(Kernel):
 
     kernel: Radial
     transform: Floats
+    most_bits: float = math.inf
+
+    @property
+    def ladder(self) -> tuple[Arithmetic, ...]:
+        return tuple(arithmetic for arithmetic in self.kernel.ladder if arithmetic.bits <= self.most_bits)
 
     def matrix(self, x: Floats, y: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         return self.kernel.matrix(x @ self.transform, y @ self.transform, arithmetic)

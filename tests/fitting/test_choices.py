@@ -184,7 +184,8 @@ def test_the_study_gets_the_same_answer_on_the_same_model(rng, n, engine, step, 
     y = np.round(y / step) * step if step else y
     same = {"lengthscale": 0.3, "scale": 1.0, "engine": engine, "resolution": step, "estimator": estimator}
     fit, study = gpstudy.fit(x, y, mean=0, noise=0, **same), gpstudy.estimate_smoothness(x, y, **same)
-    assert (fit.nu, fit.status) == (pytest.approx(study["nu"].item(), abs=1e-8), study["status"].item())
+    assert fit.nu == pytest.approx(study["nu"].item(), abs=1e-8)
+    assert fit.status == gpstudy.Status(study["status"].item())
     assert fit.status == ("data_limited" if step else "ok")
 
 
@@ -201,3 +202,9 @@ def test_the_study_gets_the_same_answer_on_the_same_model(rng, n, engine, step, 
 def test_bad_options_are_refused(clean, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         gpstudy.fit(*clean, **options)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-200, 1e200), (1e150, 1e-200)])
+def test_extreme_units(clean, x_unit, y_unit):
+    fit = gpstudy.fit(clean[0] * x_unit, clean[1] * y_unit)
+    assert (fit.nu, fit.status) == (pytest.approx(gpstudy.fit(*clean).nu, abs=1e-3), "ok")
