@@ -5,7 +5,7 @@ import os
 import time
 
 from benchmarks import page
-from benchmarks.sections import SECTIONS, WHOLE_RUNS, measure
+from benchmarks.sections import NEED_DATA, SECTIONS, WHOLE_RUNS, measure
 from benchmarks.timing import in_fresh_process
 
 
@@ -20,6 +20,9 @@ def main() -> None:
     # Installed packages have their bytecode; without it, every process would mostly time Python's compiler.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for name in options.sections or [name for name in SECTIONS if not (options.quick and name in WHOLE_RUNS)]:
+        if name in NEED_DATA and "GPSTUDY_DATA" not in os.environ:
+            print(f"({name} is skipped: GPSTUDY_DATA must name the folder of its data)\n", flush=True)
+            continue
         start = time.perf_counter()
         text = in_fresh_process(measure, name, options.quick)
         print(f"{text}\n({name} took {time.perf_counter() - start:.0f} s)\n", flush=True)

@@ -22,9 +22,9 @@ def in_process(quick: bool) -> Iterator[dict]:
     """`gpstudy.fit` on sample paths with ν₀ = 1.3 and λ = 0.2.
 
     Our time is that of the default fit, with its scan, its tests for noise, anisotropy and a trend, its interval
-    and the Sobolev order. The peers run one local optimiser on the true model, and give ν̂ alone. One that is within 0.01 of our exact engine counts as right, and the
-    target is held against the fastest of those. Peers that would take minutes are left out of the larger
-    cases.
+    and the Sobolev order. The peers run one local optimiser on the true model, and give ν̂ alone. One that is
+    within 0.01 of our exact engine counts as right, and the target is held against the fastest of those. Peers
+    that would take minutes are left out of the larger cases.
     """
     everyone, faster = list(peers.JOINT), ["SciPy", "GPmp", "GPBoost, Vecchia"]
     problems = [

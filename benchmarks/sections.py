@@ -12,6 +12,12 @@ SECTIONS = {
     "sparse": ("The sparse engine", "sparse.against_vecchia"),
     "accuracy": ("Accuracy of the sparse engine", "accuracy.against_exact"),
     "fits": ("Joint fits", "fits.in_process"),
+    "coverage": ("Default fits to simulated data", "coverage.of_intervals"),
+    "gpboost": ("Fits to public data", "published.against_gpboost"),
+    "heaton": ("Predictions of Heaton's fields", "published.predictions"),
+    "simulators": ("Predictions of simulators", "simulators.against_sklearn"),
+    "whittle": ("Fits on grids, with and without holes", "whittle.on_grids"),
+    "million": ("Fits to many noisy points", "fits.growth"),
     "commands": ("`gpstudy fit` as a whole process", "fits.whole_process"),
     "memory": ("Memory of one task", "tasks.memory"),
     "growth": ("Growth with n", "tasks.growth"),
@@ -23,6 +29,7 @@ SECTIONS = {
     "cache": ("A cold and a warm compile cache", "parts.by_cache"),
 }
 WHOLE_RUNS = ("pipeline", "workers", "sleeping")  # which --quick leaves out unless they are named
+NEED_DATA = ("gpboost", "heaton")  # from the folder that GPSTUDY_DATA names
 
 
 def measure(name: str, quick: bool) -> str:
