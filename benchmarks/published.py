@@ -47,17 +47,18 @@ def against_gpboost(quick: bool) -> Iterator[dict]:
         gpstudy.fit(
             table[:: len(table) // 400], engine="sparse", progress=False
         )  # which loads the compiled code
-        mine, fit = timed(partial(gpstudy.fit, table, progress=False), 0)
-        theirs, (noise, variance, *ranges, nu) = in_fresh_process(peers.gpboost_noisy, x, y, x.shape[1] > 2)
-        model = Model(
-            nu, 1.0, variance**0.5, noise**0.5, tuple(np.broadcast_to(ranges, x.shape[1])), 0.0, "constant"
-        )
-        scores = (
-            _log_likelihood(fit.fitted.data, fit.fitted.model),
-            _log_likelihood(Observed(Box.around(x), x, y), model),
-        )
-        note = "log-likelihood {:.1f} against {:.1f}".format(*scores) + f"; ν̂ = {fit.nu:.3f} against {nu:.3f}"
-        yield row(f"{case}, {len(x):,} points", mine, theirs, "GPBoost", "≥ 10", note)
+        theirs, found = in_fresh_process(peers.gpboost_noisy, x, y, x.shape[1] > 2)
+        noise, variance, *ranges, nu = found
+        scales = tuple(np.broadcast_to(ranges, x.shape[1]))
+        model = Model(nu, 1.0, variance**0.5, noise**0.5, scales, basis="constant")
+        their_score = _log_likelihood(Observed(Box.around(x), x, y), model)
+        # Heaton's field was simulated on the plane of degrees, so that the sphere is not quite its model.
+        for sphere in (None, False) if case.startswith("Heaton") else (None,):
+            mine, fit = timed(partial(gpstudy.fit, table, sphere=sphere, progress=False), 0)
+            score = _log_likelihood(fit.fitted.data, fit.fitted.model)
+            note = f"log-likelihood {score:.1f} against {their_score:.1f}; ν̂ = {fit.nu:.3f} against {nu:.3f}"
+            name = f"{case}, {len(x):,} points" + ", `--no-sphere`" * (sphere is False)
+            yield row(name, mine, theirs, "GPBoost", "≥ 10", note)
 
 
 def predictions(quick: bool) -> Iterator[dict]:

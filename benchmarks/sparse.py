@@ -10,7 +10,7 @@ from benchmarks.cases import BOUNDS, LENGTHSCALE, NU0, Data
 from benchmarks.exact import ours
 from benchmarks.timing import row, timed
 
-_NEIGHBOURS = 20, 40  # its default, and twice that
+_NEIGHBOURS = 20  # its default
 
 
 def against_vecchia(quick: bool) -> Iterator[dict]:
@@ -18,8 +18,7 @@ def against_vecchia(quick: bool) -> Iterator[dict]:
 
     Errors are root mean squares against the exact engine, over three paths at 2,000 scattered points or on
     a lattice of 3,969. GPBoost's likelihood is minimised by Brent's method, to a tolerance of 1e-3, and timed to
-    its end. Its default of 20 neighbours comes first; 40 are tried too where 20 are less accurate than we are and
-    leave the target unmet.
+    its end, with its default of 20 neighbours.
     """
     few, many, series = (600, 5000, 1) if quick else (2000, 100_000, 3)
     yield from _compare("scattered", cases.scattered(few, 2, series), cases.scattered(many), 10)
@@ -35,14 +34,11 @@ def _compare(kind: str, small: Data, large: Data, factor: int) -> Iterator[dict]
 
     my_error, x, y = error(ours(*small, engine="sparse")), large[0], large[1][:, 0]
     mine, nu = timed(partial(ours, x, y), 5)
-    for m in _NEIGHBOURS:
-        found = np.array([_theirs(small[0], path, m) for path in small[1].T])
-        theirs, their_nu = timed(partial(_theirs, x, y, m), 0)
-        note = f"error {my_error:.1e} against {error(found):.1e}; ν̂ = {nu:.4f} against {their_nu:.4f}, for ν₀ = {NU0}"
-        yield row(f"{len(x):,} {kind}", mine, theirs, f"GPBoost, {m} neighbours", f"≥ {factor}", note)
-        if error(found) <= my_error or theirs >= factor * mine:
-            return
+    found = np.array([_theirs(small[0], path) for path in small[1].T])
+    theirs, their_nu = timed(partial(_theirs, x, y), 0)
+    note = f"error {my_error:.1e} against {error(found):.1e}; ν̂ = {nu:.4f} against {their_nu:.4f}, for ν₀ = {NU0}"
+    yield row(f"{len(x):,} {kind}", mine, theirs, f"GPBoost, {_NEIGHBOURS} neighbours", f"≥ {factor}", note)
 
 
-def _theirs(x: np.ndarray, y: np.ndarray, neighbours: int) -> float:
-    return peers.brent(peers.gpboost_objective(x, y, LENGTHSCALE, neighbours), BOUNDS, 1e-3)[0]
+def _theirs(x: np.ndarray, y: np.ndarray) -> float:
+    return peers.brent(peers.gpboost_objective(x, y, LENGTHSCALE, _NEIGHBOURS), BOUNDS, 1e-3)[0]

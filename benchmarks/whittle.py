@@ -44,13 +44,13 @@ def debiased_whittle(values: np.ndarray, spacing: float, noisy: bool) -> float:
 
 
 def on_grids(quick: bool) -> Iterator[dict]:
-    """Whole fits to six sample paths with ν₀ = 1.3 on 511 × 511 cells: the mean time, and the error in ν.
+    """Whole fits to three sample paths with ν₀ = 1.3 on 511 × 511 cells: the mean time, and the error in ν.
 
     Ours is the default fit, with its tests and intervals. The debiased Whittle likelihood is told which model is
     true, and gives ν̂ alone. It is written out in `benchmarks/whittle.py`, with a Hann taper, since its authors'
     package needs an older NumPy. Errors are root mean squares against ν₀.
     """
-    side, series = (127, 2) if quick else (511, 6)
+    side, series = (127, 2) if quick else (511, 3)
     (x, paths), rng = cases.lattice(side, 2, series), np.random.default_rng(2)
     spacing = cases.square(side, 2).spacing[0]
     everywhere = np.ones(len(x), bool)

@@ -59,7 +59,7 @@ def _objective(axes: Axes, fit: Fit) -> None:
         major_formatter="{x:g}",
         minor_formatter=NullFormatter(),
     )
-    axes.legend(loc="upper center")
+    axes.legend(loc="upper left")
 
 
 def _histogram(axes: Axes, scores: Floats) -> None:

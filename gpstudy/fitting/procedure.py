@@ -144,7 +144,7 @@ def _fit(
         names = [printable(data.inputs[k]) for k in placement.order]
         note = f"Distances are chords of the sphere, in degrees of arc, from {names[0]} and {names[1]}."
         data, points = taken(data, rows, note), points[rows]
-    if not (placement.snap and d <= 3):
+    if d > 3 or not (placement.snap or (data.gridded and isinstance(placement.domain, Sphere))):
         require_size(len(points), most=MOST_SCATTERED)
     if engine == "exact" and not placement.snap:
         choose(len(points), d, None, engine)  # which refuses too many points

@@ -23,6 +23,7 @@ _SPREAD = 50  # innovations, over which a row's share may be spread
 _MANY = 30_000  # points, among which no innovation has such a part of that share by chance
 _FEW_SITES = 3  # with conflicts; more are evidence of noise
 _DECISIVE = 0.1  # the least change in log ν that counts
+_NOISIER = 1.25  # the least factor on the noise that counts
 _PARTNER = 0.95  # of the largest score, from which another row is as likely to be the wrong one
 _SLIGHT_NOISE = 0.2  # the share of the data fit that it explains
 
@@ -41,10 +42,7 @@ def screened(data: Observed, request: Request, keep_all: bool) -> Screened:
     sites, again = repeats(data.domain.embed(data.x))
     if len(again) and "noise" in request.open:
         rows = np.union1d(sites, again)
-        few = (
-            len(rows) - len(again) <= max(_FEW_SITES, len(data.y) / 100)
-            and len(data.y) - len(rows) >= 4 * FEWEST_POINTS
-        )
+        few = len(rows) - len(again) <= _FEW_SITES and len(data.y) - len(rows) >= 4 * FEWEST_POINTS
         if few and not keep_all:
             rest = choose_model(_without(data, rows), request)
             if not has(rest.best, "noise") and "noise" not in rest.doubts:
@@ -69,6 +67,8 @@ def screened(data: Observed, request: Request, keep_all: bool) -> Screened:
         why = f"the other rows show no noise, and with all it is {model.noise:.3g} and ν is {model.nu:.3g}"
     elif _moves_nu(choice, rest):
         why = f"ν is {model.nu:.3g} with all the rows, and {rest.best.model.nu:.3g} with the others alone"
+    elif has(best, "noise") and model.noise > _NOISIER * rest.best.model.noise > 0:
+        why = f"the noise is {model.noise:.3g} with all the rows, and {rest.best.model.noise:.3g} with the others alone"
     else:
         return plain
     isolated = not len(_extreme(rest.surface, rest.best.model))
@@ -86,7 +86,7 @@ def _moves_nu(choice: Choice, rest: Choice) -> bool:
     if "nu" not in rest.best.chart.free or rest.best.objective == math.inf:
         return False
     errors = [Profile(c.surface, c.best, "nu").standard_error for c in (choice, rest)]
-    return abs(math.log(rest.best.model.nu / choice.best.model.nu)) > max(_DECISIVE, 2 * min(errors))
+    return abs(math.log(rest.best.model.nu / choice.best.model.nu)) > max(_DECISIVE, min(errors))
 
 
 def _extreme(surface: Surface, model: Model) -> Ints:

@@ -208,3 +208,19 @@ def test_bad_options_are_refused(clean, options):
 def test_extreme_units(clean, x_unit, y_unit):
     fit = gpstudy.fit(clean[0] * x_unit, clean[1] * y_unit)
     assert (fit.nu, fit.status) == (pytest.approx(gpstudy.fit(*clean).nu, abs=1e-3), "ok")
+
+
+def test_an_outlier_among_noisy_values(rng):
+    x = rng.random((300, 2))
+    y = path(x, 2.5, 0.3, rng) + 0.2 * rng.standard_normal(300)
+    y[7] += 6
+    fit = gpstudy.fit(x, y)
+    assert fit.status != "ok" and "row 7:" in fit.reason
+    assert fit.noise == pytest.approx(0.2, rel=0.3)
+
+
+@pytest.mark.parametrize("on_grid", [False, True])
+def test_two_hundred_points_give_a_sobolev_order(rng, on_grid):
+    x = grid(15) if on_grid else rng.random((200, 2))
+    low, high = gpstudy.fit(x, path(x, 1.5, 0.5, rng)).sobolev_interval
+    assert low < 1.5 < high
