@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 from gpstudy.study.cluster.profile import Existing, Local, Profile, Queue
 from gpstudy.study.errors import StudyError
-from gpstudy.study.plan import MOST_DIVIDED, MOST_SUBMITTERS, PROCESS_MEMORY, Job, Plan
+from gpstudy.study.plan import MOST_SUBMITTERS, PROCESS_MEMORY, Job, Plan
 
 if TYPE_CHECKING:
     from gpstudy.study.config import Study
 
 DRIVER_MEMORY = 250_000_000  # Snakemake and the scheduler
 SUBMITTER_MEMORY = 70_000_000  # a simulate job
+MOST_DIVIDED = 4  # searches in a run, since each worker keeps the data of all of them
 WORTH_DIVIDING = 2.0  # seconds; below this, messages cost more than an idle worker
-UNSEEN_WORKERS, UNSEEN_MEMORY = 32, 2_000_000_000  # taken for an existing scheduler, which may grow
+UNSEEN_WORKERS, UNSEEN_MEMORY = 32, 4_000_000_000  # taken for an existing scheduler, which may grow
 SHARD_OVERHEAD = 4_000  # array headers and labels
 CUBE_COMPRESSION = 0.6
 REPORT_BYTES = 200_000  # for each experiment: figures, tables and the cube's metadata
@@ -82,7 +83,7 @@ class Budget:
         if self.most_workers == 1 or not self.plan.jobs:
             return {}
         if isinstance(self.profile, Local):
-            room = self.memory // self.cores
+            room = self.memory // min(self.cores, 4)  # more memory for each means fewer workers
         else:
             room = (
                 self.profile.memory // self.profile.cores
@@ -92,9 +93,15 @@ class Budget:
         least = max(WORTH_DIVIDING, sum(job.seconds for job in self.plan.jobs) / (2 * self.most_workers))
         long = [job for job in self.plan.jobs if job.divisible and job.seconds >= least]
         chosen = sorted(long, key=lambda job: -job.seconds)[:MOST_DIVIDED]
-        while (need := PROCESS_MEMORY + sum(job.memory for job in chosen)) > room and len(chosen) > 1:
+        while chosen:
+            # A worker keeps the data of every divided search, also while it runs another task.
+            others = max(
+                (job.memory for job in self.plan.jobs if all(job is not c for c in chosen)), default=0
+            )
+            if (need := PROCESS_MEMORY + sum(job.memory for job in chosen) + others) <= room:
+                return {job.name: need for job in chosen}
             chosen.pop()
-        return {job.name: need for job in chosen}
+        return {}
 
     @cached_property
     def driver_memory(self) -> int:

@@ -12,7 +12,6 @@ from gpstudy.study.store.shards import Box, Shard
 from gpstudy.study.store.spans import gaps
 
 PROCESS_MEMORY = 250_000_000  # a worker with its libraries loaded
-MOST_DIVIDED = 4  # searches in a run, since each worker keeps the data of all of them
 MOST_SUBMITTERS = 40  # simulate jobs that load Dask, which takes each half a second
 
 

@@ -110,11 +110,11 @@ class Simulation:
 
     def _divide(self, order: Order) -> None:
         """The search runs here, and each round of its requests is mapped over the workers."""
-        job, times = order.job, []
+        job, run, times = order.job, self.remote.connection.run, []
         brief = replace(order, job=replace(job, shards=()))
         shared = None if order.values is None else self.remote.share(f"{job.experiment}/data", brief)
         template = replace(
-            self._call(job, worker.evaluate, () if shared else (brief,)),
+            self._call(job, worker.evaluate, (run,) if shared else (brief, run)),
             group=f"{job.experiment}/search",
             memory=self.divided[job.name],
             shared=shared,

@@ -2,7 +2,7 @@ import fcntl
 import math
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from study.harness import TRUTH, gpstudy, write_study
 from typer.testing import CliRunner
 
 from gpstudy.cli import app
+from gpstudy.study.cluster.base import new_token
 from gpstudy.study.cluster.client import Remote
 from gpstudy.study.cluster.local import local_cluster
 from gpstudy.study.cluster.profile import Local
@@ -110,6 +111,7 @@ def simulate(remote, tmp_path):
         folder = Folder(tmp_path / out)
         folder.scratch.mkdir(parents=True, exist_ok=True)
         jobs = make_plan(study, folder / "shards").jobs
+        remote.connection = replace(remote.connection, run=new_token())
         divided = {job.name: job.memory for job in jobs if divide}
         if failures := Simulation(folder, study.model_dump(mode="json"), remote, divided, sys.stdout).run(
             jobs

@@ -147,7 +147,17 @@ def budget(tmp_path, experiments, cores, memory):
 def test_as_many_workers_start_as_fit_in_memory(tmp_path):
     small = {f"e{k}": PATHS | {"nu0": 0.5 + k / 100} for k in range(100)}
     assert len(budget(tmp_path, small, 8, "64GB").workers) == 8
-    large = {"large": {"measure": "scale", "truth": "singular", "nu0": 1, "nu": 1, "d": 2, "max_n": 2**24, "max_level": 0}}
+    large = {
+        "large": {
+            "measure": "scale",
+            "truth": "singular",
+            "nu0": 1,
+            "nu": 1,
+            "d": 2,
+            "max_n": 2**24,
+            "max_level": 0,
+        }
+    }
     short = budget(tmp_path, small | large, 64, "16GB")
     assert 20 < len(short.workers) < 64
     assert short.workers[0] > max(job.memory for job in short.plan.jobs) > 10 * short.workers[1]

@@ -9,6 +9,7 @@ import threading
 import time
 import traceback
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from distributed import Worker, WorkerPlugin, get_client, get_worker
 from gpstudy.study import processes
 from gpstudy.study.errors import StudyError, TaskError, describe
 from gpstudy.study.fingerprint import PACKAGE, measure_fingerprint, sources_fingerprint
-from gpstudy.study.plan import MOST_DIVIDED, Job
+from gpstudy.study.plan import Job
 from gpstudy.study.store import shards
 
 if TYPE_CHECKING:
@@ -27,7 +28,12 @@ if TYPE_CHECKING:
 MEMORY = "gpstudy_memory"  # the resource by which a large task finds a large worker
 _STARTED_WITH_ONE_THREAD = processes.ONE_THREAD.items() <= os.environ.items()
 _one_at_a_time = threading.Lock()  # Arb's precision belongs to the process, as does the memory limit
-_evaluators: dict[tuple[Any, ...], Evaluator] = {}  # of the latest divided searches, with their data
+
+
+@lru_cache(maxsize=1)
+def _evaluators(run: str) -> dict[str, Evaluator]:
+    """Of a run's divided searches, with their data. The next run that uses this worker frees them."""
+    return {}
 
 
 class DeclareMemory(WorkerPlugin):
@@ -40,6 +46,7 @@ def call(topics: list[str], notice: dict[str, Any], payload: bytes, *inputs: Any
     with _one_at_a_time:
         # This waits for the scheduler, so that it is known what was running even if the worker then dies.
         get_client().log_event(topics, notice | {"worker": get_worker().address})
+        _evaluators(topics[0])
         if not _STARTED_WITH_ONE_THREAD:
             processes.use_one_thread()
         multiprocessing.current_process().daemon = False  # or a user's code could start no process
@@ -109,18 +116,14 @@ def receive(order: Order) -> Experiment:
 
 def compute(order: Order) -> tuple[list[bytes], list[Any]]:
     """The shards, and by series, any points and values that the task has added to those known."""
-    _evaluators.clear()
     part = receive(order)
     return order.as_shards(part, part.compute(order.task())), [known.added() for known in order.known]
 
 
-def evaluate(order: Order, request: Request) -> Any:
+def evaluate(order: Order, run: str, request: Request) -> Any:
     """One request of a divided search. Making the data takes as long as several, so they are kept for the next."""
-    job = order.job
-    key = str(order.settings), order.seed, job.code, job.key, str(job.nu0)
-    if key not in _evaluators:
-        if len(_evaluators) >= MOST_DIVIDED:
-            del _evaluators[next(iter(_evaluators))]
-        _evaluators[key] = receive(order).evaluator(order.task())
-    [terms] = _evaluators[key]([request])
+    kept, name = _evaluators(run), order.job.name
+    if name not in kept:
+        kept[name] = receive(order).evaluator(order.task())
+    [terms] = kept[name]([request])
     return terms
