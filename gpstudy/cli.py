@@ -187,6 +187,7 @@ def replay(
     d: Annotated[int | None, typer.Option("--d")] = None,
     nu0: float | None = None,
     replicate: int = 0,
+    where: Annotated[list[str] | None, typer.Option(help="NAME=VALUE: an entry of a listed setting.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the data and the objective in this image.")] = None,
     run_code: RunCode = False,
 ) -> None:
@@ -201,7 +202,7 @@ def replay(
         # A folder that someone unzipped is as foreign as the archive itself.
         receipt = receipts.latest(folder, "assemble")
         trusted = run_code or (bool(receipt) and not receipt.get("unpacked"))
-        result = replay(cube, choose(cube, experiment, d, nu0, replicate), run_code=trusted)
+        result = replay(cube, choose(cube, experiment, d, nu0, replicate, where or ()), run_code=trusted)
         details = result.details()
         print(result.tables(details), end="")
         if plot and not details:

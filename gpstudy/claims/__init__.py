@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gpstudy.claims import (
@@ -16,7 +17,7 @@ from gpstudy.claims import (
     smoothness,
     variances,
 )
-from gpstudy.claims.base import Claim, Results, Verdict, decide
+from gpstudy.claims.base import Claim, Finding, Results, Verdict, decide, label_text
 from gpstudy.claims.summary import summarise
 
 if TYPE_CHECKING:
@@ -39,10 +40,18 @@ CLAIMS: list[Claim] = [
 CLAIMS.sort(key=lambda claim: claim.role == "question")
 
 
+def _labelled(finding: Finding, results: Results) -> Finding:
+    """A variant's labels lead the case, and stand in a field of their own too."""
+    if not results.labels:
+        return finding
+    case = ", ".join(filter(None, [label_text(results.labels), finding.case]))
+    return replace(finding, case=case, details={**finding.details, "labels": results.labels})
+
+
 def _judged(claims: Sequence[Claim], experiments: Sequence[Results]) -> list[Verdict]:
     """These claims share the family-wise error."""
     found = [
-        (claim, results.name, f)
+        (claim, results.name, _labelled(f, results))
         for claim in claims
         for results in experiments
         for f in claim.findings(results)
@@ -53,5 +62,5 @@ def _judged(claims: Sequence[Claim], experiments: Sequence[Results]) -> list[Ver
 
 def judge(cube: Mapping[str, xr.Dataset], own: Sequence[Claim] = ()) -> list[Verdict]:
     """Every verdict that the cube's experiments bear on. A user's `own` claims change no other verdict."""
-    experiments = [Results.of(name, cube[name]) for name in sorted(cube)]
+    experiments = [variant for name in sorted(cube) for variant in Results.of(name, cube[name]).variants()]
     return _judged(CLAIMS, experiments) + _judged(own, experiments)

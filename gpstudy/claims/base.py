@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import scipy
@@ -38,15 +38,32 @@ def label_text(labels: Mapping[str, Any]) -> str:
     return ", ".join(f"{_SYMBOLS.get(dim, dim)} = {label}" for dim, label in shown.items())
 
 
+def split_sweep(group: xr.Dataset) -> Iterator[tuple[dict[str, Any], xr.Dataset]]:
+    """Each variant's labels, and the group that it would have as an experiment of its own.
+
+    A plain experiment is its only variant.
+    """
+    if "variants" not in group.attrs:
+        yield {}, group
+        return
+    attributes = {key: value for key, value in group.attrs.items() if key != "variants"}
+    for variant in json.loads(group.attrs["variants"]):
+        own = group[variant["variables"]].sel(variant["labels"], drop=True).sel(variant["only"])
+        own = own.assign_coords({dim: group[dim] for dim in ("nu0", "d", "replicate")})
+        own.attrs = attributes | {key: json.dumps(variant[key]) for key in ("settings", "facts")}
+        yield variant["labels"], own
+
+
 @dataclass(frozen=True)
 class Results:
-    """One experiment's group of the cube."""
+    """One experiment's group of the cube, or one variant's part of it."""
 
     name: str
     data: xr.Dataset
     measure: str
     settings: Mapping[str, Any]
     facts: Mapping[str, Any]
+    labels: Mapping[str, Any] = field(default_factory=dict)  # of a variant
 
     @classmethod
     def of(cls, name: str, data: xr.Dataset) -> Results:
@@ -58,6 +75,10 @@ class Results:
             json.loads(data.attrs["settings"]),
             json.loads(data.attrs["facts"]),
         )
+
+    def variants(self) -> list[Results]:
+        """What claims are judged on: each has plain settings, and none of a sweep's dimensions."""
+        return [replace(Results.of(self.name, own), labels=labels) for labels, own in split_sweep(self.data)]
 
     @property
     def lengthscale(self) -> float:

@@ -52,7 +52,7 @@ def numbers_of(settings: Mapping[str, Any], labels: Mapping[str, Any]) -> dict[s
     Where those two share a key, the plain name is the kernel's. Each can also be named after its section.
     """
     truth = settings.get("truth") or {}
-    sections = {"truth": truth | truth.get("parameters", {}), "kernel": settings["kernel"]}
+    sections = {"truth": truth | truth.get("parameters", {}), "kernel": settings.get("kernel", {})}
     named = {
         name: value
         for section, keys in sections.items()
@@ -91,7 +91,11 @@ class Conjecture(Settings):
         formula = self.formula
 
         def predicted(case: Case) -> float:
-            return formula.at(numbers_of(results.settings, case.labels)) if formula else UNPREDICTED
+            return (
+                formula.at(numbers_of(results.settings, {**results.labels, **case.labels}))
+                if formula
+                else UNPREDICTED
+            )
 
         def undefined(case: Case) -> str:
             return (
@@ -99,12 +103,13 @@ class Conjecture(Settings):
             )
 
         def labels(dim: str) -> list[Any]:
-            held = results.data[dim].values.ravel().tolist()
+            held = [results.labels[dim]] if dim in results.labels else results.data[dim].values.tolist()
             meant = [label for wanted in self.where[dim] for label in matching(held, wanted)]
             return [label for label in held if label in meant]
 
+        # A variant of a sweep may lack a label or a variable that the others have.
         where = {dim: labels(dim) for dim in self.where}
-        if all(where.values()):
+        if all(where.values()) and self.quantity in results.data:
             yield from Asymptotics(
                 results.measure,
                 self.quantity,
@@ -112,7 +117,7 @@ class Conjecture(Settings):
                 self.relation,
                 predicted,
                 unmet=undefined,
-                where={dim: kept for dim, kept in where.items() if dim in results.data.dims},
+                where={dim: kept for dim, kept in where.items() if dim not in results.labels},
                 resolution=self.resolution,
             )(results)
 

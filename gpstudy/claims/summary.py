@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpstudy.claims.base import Results
+from gpstudy.claims.base import Results, label_text
 from gpstudy.claims.limits import read_limit
 from gpstudy.claims.trajectories import Trajectories, each_case, longest_trajectories, trajectories
 from gpstudy.numerics.arithmetic import Floats
@@ -86,21 +86,27 @@ def _flat(t: Trajectories, columns: dict[str, Floats]) -> dict[str, np.ndarray]:
 def summarise(cube: Mapping[str, xr.Dataset]) -> dict[str, pd.DataFrame]:
     """The tables "accuracy" and "envelopes", with a row for each experiment, estimator, ν₀, d, n and amplitude.
 
-    "deep_envelopes" has the same on the deep levels, with the mean.
+    "deep_envelopes" has the same on the deep levels, with the mean. A sweep's labels are in the column "case".
     """
     import pandas as pd
 
     tables: dict[str, list[pd.DataFrame]] = {}
-    for name in sorted(cube):
-        results = Results.of(name, cube[name])
+    for results in (own for name in sorted(cube) for own in Results.of(name, cube[name]).variants()):
+        variant = {"case": label_text(results.labels)} if results.labels else {}
         for case in each_case(results):
             t, longest = trajectories(results, *case), longest_trajectories(results, *case)
             limit = limit_of(results, *case)
-            keys = {"experiment": name, "estimator": case[0], "nu0": case[1], "d": t.d, "limit": limit}
+            keys = {
+                "experiment": results.name,
+                "estimator": case[0],
+                "nu0": case[1],
+                "d": t.d,
+                "limit": limit,
+            }
             found = {"accuracy": _flat(t, accuracy(t, limit)), "envelopes": _flat(t, _envelopes(t))}
             if longest.deep:
                 mean = {"mean": accuracy(longest, limit)["mean"]}
                 found["deep_envelopes"] = _flat(longest, mean | _envelopes(longest))
             for title, columns in found.items():
-                tables.setdefault(title, []).append(pd.DataFrame(keys | columns))
+                tables.setdefault(title, []).append(pd.DataFrame(keys | columns | variant))
     return {title: pd.concat(parts, ignore_index=True) for title, parts in tables.items()}

@@ -35,6 +35,15 @@ def label_of(entry: Any) -> Any:
     return entry.python.rpartition(":")[2] if isinstance(entry, Plugin) else entry
 
 
+def united(several: Iterable[Labels]) -> dict[str, list[Any]]:
+    """By axis, all their labels: numbers in rising order, and names as they come."""
+    union: dict[str, dict[Any, None]] = {}
+    for labels in several:
+        for dim, values in labels.items():
+            union.setdefault(dim, {}).update(dict.fromkeys(values))
+    return {dim: list(v) if any(isinstance(x, str) for x in v) else sorted(v) for dim, v in union.items()}
+
+
 def in_order(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if not values:
         raise ValueError("the list is empty; give at least one value")
@@ -143,14 +152,8 @@ class Experiment(Settings):
         return {name: variable for part in self.parts() for name, variable in part.variables.items()}
 
     def cube_labels(self) -> dict[str, list[Any]]:
-        """The union over parts and d: numbers in rising order, names in the measure's order."""
-        union: dict[str, dict[Any, None]] = {}
-        for part, d in [(each, d) for each in self.parts() for d in each.d]:
-            for dim, values in part.coordinates(d).items():
-                union.setdefault(dim, {}).update(dict.fromkeys(values))
-        labels = {
-            dim: list(v) if any(isinstance(x, str) for x in v) else sorted(v) for dim, v in union.items()
-        }
+        """The union over parts and d."""
+        labels = united(part.coordinates(d) for part in self.parts() for d in part.d)
         return labels | {"nu0": list(self.nu0), "d": list(self.d)}
 
     def narrowed(self, labels: Labels) -> Self:

@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 from gpstudy.study.cluster.profile import Existing, Local, Profile, Queue
 from gpstudy.study.errors import StudyError
 from gpstudy.study.plan import MOST_SUBMITTERS, PROCESS_MEMORY, Job, Plan
+from gpstudy.study.sweeps import variants_of
 
 if TYPE_CHECKING:
+    from gpstudy.measures.base import Experiment
     from gpstudy.study.config import Study
 
 DRIVER_MEMORY = 250_000_000  # Snakemake and the scheduler
@@ -131,13 +133,16 @@ class Budget:
         """On the memory of all local workers together."""
         return max(self.memory - self.driver_memory, sum(self.workers))
 
+    def _part(self, job: Job) -> Experiment:
+        return variants_of(self.study.experiments[job.experiment])[job.variant].experiment.parts()[job.part]
+
     def _disk(self) -> int:
         """For the new shards."""
         from gpstudy.study.planning import shard_bytes
 
         total = 0
         for job in self.plan.jobs:
-            part = self.study.experiments[job.experiment].parts()[job.part].narrowed(job.labels)
+            part = self._part(job).narrowed(job.labels)
             fixed, one = (shard_bytes(part, job.d, count) for count in (0, 1))
             total += sum(
                 SHARD_OVERHEAD + fixed + (one - fixed) * len(shard.replicates) for _, shard in job.shards
@@ -151,9 +156,9 @@ class Budget:
 
         groups = defaultdict(list)
         for job in (job for job in self.plan.jobs if job.needs_values and not job.picks_points):
-            groups[job.experiment, job.part, job.d].append(job)
-        for (name, number, d), jobs in groups.items():
-            part: Any = self.study.experiments[name].parts()[number]
+            groups[job.experiment, job.variant, job.part, job.d].append(job)
+        for (*_, d), jobs in groups.items():
+            part: Any = self._part(jobs[0])
             values = Values(self.store, values_key(self.study.seed, part, d))
             pace = values.pace
             wanted = wanted_pieces(part, jobs, not pace or pace.pointwise)
@@ -200,8 +205,12 @@ class Budget:
         rows = [("experiment", "largest n", "tasks", "shards to compute", "shards reused", "core-seconds")]
         rows[0] += ("longest task", "largest task")  # type: ignore[assignment]
         for name, needs in self.plan.experiments.items():
-            experiment, jobs = self.study.experiments[name], own[name]
-            sizes = " / ".join(f"{max(experiment.coordinates(d).get('n', [0])):,}" for d in experiment.d)
+            plain, jobs = (
+                [variant.experiment for variant in variants_of(self.study.experiments[name])],
+                own[name],
+            )
+            largest = [max(max(e.coordinates(d).get("n", [0])) for e in plain) for d in plain[0].d]
+            sizes = " / ".join(f"{n:,}" for n in largest)
             counts = (len(jobs), sum(len(job.shards) for job in jobs), sum(map(len, needs.reused.values())))
             seconds = f"{sum(job.seconds for job in jobs):,.1f}"
             longest = _clock(max(job.seconds for job in jobs)) if jobs else "-"
@@ -213,7 +222,7 @@ class Budget:
     def describe(self) -> str:
         from gpstudy.study.planning import portions, shard_bytes
 
-        jobs, experiments, truths = self.plan.jobs, self.study.experiments.values(), list(self._truths())
+        jobs, experiments, truths = self.plan.jobs, self.study.plain_experiments(), list(self._truths())
         cube = sum(
             len(p.nu0) * shard_bytes(p, d, p.replicates) for e in experiments for _, p, d in portions(e)
         )

@@ -1,6 +1,5 @@
 """The study's config: what is computed, and nothing about where."""
 
-import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,9 +11,11 @@ from gpstudy.claims.conjectures import Conjecture
 from gpstudy.measures import MEASURES
 from gpstudy.measures.base import Experiment, KernelSettings, Settings
 from gpstudy.study.errors import StudyError
+from gpstudy.study.lists import count_variants, lists_in, variant_settings
 from gpstudy.study.own_claims import check_claims
 from gpstudy.study.plugin_files import fill_sources
-from gpstudy.study.validation import brief, read_yaml, suggest, validate
+from gpstudy.study.sweeps import MOST_VARIANTS, Sweep, parse_sweep, variants_of
+from gpstudy.study.validation import brief, read_yaml, suggest, validate, with_fractions
 
 DEFAULT_MEASURE = "smoothness"
 # A name becomes a Zarr group, a file name and a cell of a table.
@@ -45,9 +46,13 @@ class Study(Settings):
 
     seed: int = Field(ge=0, lt=2**63, strict=True, description="Keys every random stream.")
     kernel: KernelSettings = KernelSettings()
-    experiments: dict[str, SerializeAsAny[Experiment]]
+    experiments: dict[str, SerializeAsAny[Experiment | Sweep]]
     claims: dict[str, Conjecture] = Field(default={}, description="Your own claims, by name.")
     archive: ArchiveSettings = ArchiveSettings()
+
+    def plain_experiments(self) -> list[Experiment]:
+        """With every variant of a sweep in its place."""
+        return [variant.experiment for each in self.experiments.values() for variant in variants_of(each)]
 
 
 def _unfit_names(section: str, names: Iterable[Any]) -> Iterator[str]:
@@ -64,32 +69,48 @@ def _unfit_names(section: str, names: Iterable[Any]) -> Iterator[str]:
             yield f"{section}.{name}: some disks cannot tell this name from {twin!r}; rename one"
 
 
-def _experiment(name: Any, data: Any, kernel: KernelSettings, base: Path | None) -> Experiment:
+def _measure(data: Mapping[str, Any], where: str) -> type[Experiment]:
+    name = data.get("measure", DEFAULT_MEASURE)
+    if str(name) not in MEASURES:
+        raise StudyError(f"{where}.measure: {brief(name)} is not known; {suggest(name, MEASURES)}")
+    return MEASURES[name]
+
+
+def _experiment(name: Any, data: Any, kernel: Mapping[str, Any], base: Path | None) -> Experiment | Sweep:
     where = f"experiments.{name}"
     if not isinstance(data, dict):
         raise StudyError(f"{where}: should be `key: value` settings, not {brief(data)}")
-    data = {"measure": DEFAULT_MEASURE, "kernel": {}} | copy.deepcopy(data)
-    if str(data["measure"]) not in MEASURES:
-        raise StudyError(
-            f"{where}.measure: {brief(data['measure'])} is not known; {suggest(data['measure'], MEASURES)}"
-        )
+    measure, data = _measure(data, where), {"measure": DEFAULT_MEASURE, "kernel": {}} | data
     if isinstance(data["kernel"], dict):
-        data["kernel"] = kernel.model_dump(exclude_unset=True) | data["kernel"]
+        data["kernel"] = {**kernel, **data["kernel"]}
     if base is not None:
         fill_sources(data, base, where)
-    return validate(MEASURES[data["measure"]], data, where)
+    return parse_sweep(measure, data, where) if lists_in(data) else validate(measure, data, where)
+
+
+def _without_lists(kernel: Any) -> Any:
+    """The study's kernel. Its lists are checked here, and then stand only in the experiments that inherit them."""
+    if not isinstance(kernel, dict):
+        return kernel
+    for number in range(min(count_variants({"kernel": kernel}), MOST_VARIANTS)):
+        validate(KernelSettings, variant_settings({"kernel": kernel}, number)["kernel"], "kernel")
+    return {key: value for key, value in kernel.items() if not isinstance(value, list | tuple)}
 
 
 def parse_study(data: Mapping[str, Any], base: Path | None = None) -> Study:
     """Users' files are read relative to `base`. Without one, the config is taken as already resolved."""
-    given = data.get("experiments")
-    shared = validate(Study, {**data, "experiments": {}} if "experiments" in data else dict(data))
+    data = {key: value if key == "archive" else with_fractions(value) for key, value in data.items()}
+    given, kernel = data.get("experiments"), data.get("kernel", {})
+    apart: dict[str, Any] = {"kernel": _without_lists(kernel)} | (
+        {"experiments": {}} if "experiments" in data else {}
+    )
+    shared = validate(Study, data | apart)
     if not isinstance(given, dict) or not given:
         raise StudyError("experiments: give at least one, as `name: {truth: …, nu0: …, d: …, max_n: …}`")
     experiments, problems = {}, [*_unfit_names("experiments", given), *_unfit_names("claims", shared.claims)]
     for name in sorted(given, key=str):
         try:
-            experiments[name] = _experiment(name, given[name], shared.kernel, base)
+            experiments[name] = _experiment(name, given[name], kernel, base)
         except StudyError as error:
             problems.append(str(error))
     if problems := problems or list(check_claims(shared.claims, experiments)):
@@ -98,8 +119,8 @@ def parse_study(data: Mapping[str, Any], base: Path | None = None) -> Study:
 
 
 def stored_experiment(settings: Mapping[str, Any]) -> Experiment:
-    """From the resolved settings that a cube holds."""
-    return _experiment("stored", settings, KernelSettings(), None)
+    """From the resolved settings that a cube holds, for a plain experiment or for one variant of a sweep."""
+    return validate(_measure(settings, "experiments.stored"), dict(settings), "experiments.stored")
 
 
 def _merged(settings: Any, override: Any) -> Any:

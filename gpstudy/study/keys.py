@@ -55,5 +55,5 @@ def values_key(seed: int, part: Sampled, d: int) -> str:
 
 def values_keys(study: Study) -> set[str]:
     """Of all the users' truths in a study."""
-    own = [e for e in study.experiments.values() if isinstance(e, Sampled) and e.needs_values]
+    own = [e for e in study.plain_experiments() if isinstance(e, Sampled) and e.needs_values]
     return {values_key(study.seed, experiment, d) for experiment in own for d in experiment.d}

@@ -92,7 +92,7 @@ class Observation:
         return [gap for piece in wanted for gap in self.values.missing(piece)]
 
     def _label(self, piece: Piece) -> str:
-        return describe_cells(self.order.job.experiment, self.d, (piece.nu0,), piece.replicates)
+        return describe_cells(self.order.job.title, self.d, (piece.nu0,), piece.replicates)
 
     def _call(self, function: Any, piece: Piece, seconds: float, *more: Any) -> Call:
         rows, replicates = piece.rows, piece.replicates

@@ -8,12 +8,13 @@ from gpstudy.claims.base import Claim
 from gpstudy.claims.conjectures import Conjecture, matching, numbers_of
 from gpstudy.claims.readings import size_axis
 from gpstudy.measures.base import Experiment
+from gpstudy.study.sweeps import Sweep, variants_of
 from gpstudy.study.validation import brief, suggest, validate
 
 _MOST_LISTED = 20  # labels in a message
 
 
-def _problems(claim: Conjecture, experiments: Mapping[str, Experiment]) -> Iterator[str]:
+def _problems(claim: Conjecture, experiments: Mapping[str, Experiment | Sweep]) -> Iterator[str]:
     """Each after its key."""
     if claim.experiment not in experiments:
         yield f"experiment: there is no {brief(claim.experiment)}; {suggest(claim.experiment, experiments)}"
@@ -38,15 +39,16 @@ def _problems(claim: Conjecture, experiments: Mapping[str, Experiment]) -> Itera
             listed = ", ".join(map(str, labels[dim][:_MOST_LISTED]))
             yield f"where.{dim}: {claim.experiment} has {listed}, and not {brief(missing[0])}"
     if claim.formula:
-        settings = experiment.model_dump(mode="json")
-        known = {
-            name for dim in labels for label in labels[dim] for name in numbers_of(settings, {dim: label})
-        }
-        for name in sorted(claim.formula.names - known - numbers_of(settings, {}).keys()):
+        known = {name for dim in labels for label in labels[dim] for name in numbers_of({}, {dim: label})}
+        for variant in variants_of(experiment):
+            known |= numbers_of(variant.experiment.model_dump(mode="json"), {}).keys()
+        for name in sorted(claim.formula.names - known):
             yield f"predicted: {name!r} is no number of these cases; {suggest(name, known)}"
 
 
-def check_claims(claims: Mapping[str, Conjecture], experiments: Mapping[str, Experiment]) -> Iterator[str]:
+def check_claims(
+    claims: Mapping[str, Conjecture], experiments: Mapping[str, Experiment | Sweep]
+) -> Iterator[str]:
     """What is wrong with them, a line each."""
     built_in = {claim.id for claim in CLAIMS}
     for name, claim in claims.items():

@@ -31,6 +31,8 @@ class Job:
     """A task of one part of an experiment, and the shards to keep from it, each after its ν₀."""
 
     experiment: str
+    variant: int  # of a sweep, and otherwise 0
+    case: str  # that variant's labels, for messages
     part: int
     code: str  # the fingerprint of the part's measure
     sources: str  # and that of all numerical code, word for word
@@ -53,7 +55,7 @@ class Job:
     @property
     def key(self) -> str:
         """It tells the tasks of one experiment apart."""
-        tag = task_tag(self.nu0, self.replicates, digest([self.part, self.labels]))
+        tag = task_tag(self.nu0, self.replicates, digest([self.variant, self.part, self.labels]))
         return f"d={self.d}-nu0={self.nu0[0]}-replicates={self.start}:{self.stop}-{tag}"
 
     @property
@@ -77,8 +79,12 @@ class Job:
             if kept:
                 yield replace(self, start=run.start, stop=run.stop, shards=kept)
 
+    @property
+    def title(self) -> str:
+        return f"{self.experiment} ({self.case})" if self.case else self.experiment
+
     def __str__(self) -> str:
-        return describe_cells(self.experiment, self.d, self.nu0, self.replicates)
+        return describe_cells(self.title, self.d, self.nu0, self.replicates)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Job:

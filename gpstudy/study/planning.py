@@ -2,13 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gpstudy.claims.base import label_text
 from gpstudy.measures.base import Experiment, Task
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
@@ -19,6 +20,7 @@ from gpstudy.study.store import shards
 from gpstudy.study.store.shards import Shard
 from gpstudy.study.store.spans import cut, joined
 from gpstudy.study.store.values import Values
+from gpstudy.study.sweeps import Variant, variants_of
 
 # Fixed, because the cells that share a task decide its rounding: no machine or cluster may change them.
 TASK_MEMORY = 1_200_000_000
@@ -89,7 +91,7 @@ def _tasks(
 
 
 def _jobs(
-    seed: int, name: str, number: int, part: Experiment, d: int, held: Mapping[float, list[Shard]]
+    seed: int, origin: Mapping[str, Any], part: Experiment, d: int, held: Mapping[float, list[Shard]]
 ) -> Iterator[Job]:
     box, coordinates, keys = box_of(part, d), part.coordinates(d), series_keys(seed, part, d)
     begun = {shard.task for own in held.values() for shard in own}
@@ -100,8 +102,7 @@ def _jobs(
         for task, kept in _tasks(seed, narrow, d, missing, begun):
             cost, tag = narrow.cost(task), task_tag(task.nu0, task.replicates, own_box)
             yield Job(
-                experiment=name,
-                part=number,
+                **origin,
                 code=measure_fingerprint(type(part)),
                 sources=sources_fingerprint(),
                 d=d,
@@ -118,11 +119,18 @@ def _jobs(
             )
 
 
-def _refuse_too_many(name: str, part: Experiment) -> None:
-    count = sum(len(part.nu0) * part.replicates // part.block(d) for d in part.d)
+def _origins(name: str, variants: Sequence[Variant]) -> Iterator[tuple[dict[str, Any], Experiment, int]]:
+    """The portions of every variant, each after the fields that tell a job where it comes from."""
+    for k, variant in enumerate(variants):
+        origin = {"experiment": name, "variant": k, "case": label_text(variant.labels)}
+        yield from ((origin | {"part": number}, part, d) for number, part, d in portions(variant.experiment))
+
+
+def _refuse_too_many(name: str, parts: Sequence[Experiment]) -> None:
+    count = sum(len(part.nu0) * part.replicates // part.block(d) for part in parts for d in part.d)
     if count > MAX_SHARDS:
         raise StudyError(
-            f"experiments.{name}.replicates: {part.replicates:,} replicates need {count:,} files, "
+            f"experiments.{name}.replicates: {parts[0].replicates:,} replicates need {count:,} files, "
             f"and the limit is {MAX_SHARDS:,}; ask for fewer"
         )
 
@@ -140,11 +148,12 @@ def make_plan(study: Study, store: Path) -> Plan:
     promised: dict[str, list[tuple[int, Shard]]] = defaultdict(list)
     # In an order that names cannot change, since the first to ask for a shard decides its task.
     for name, experiment in sorted(study.experiments.items(), key=lambda item: item[1].model_dump_json()):
-        _refuse_too_many(name, experiment)
+        variants = variants_of(experiment)
+        _refuse_too_many(name, [variant.experiment for variant in variants])
         reused: dict[str, list[str]] = {}
         awaited: set[int] = set()
         series = []
-        for number, part, d in portions(experiment):
+        for origin, part, d in _origins(name, variants):
             box, keys, held = box_of(part, d), series_keys(study.seed, part, d), {}
             series.append((part.replicates, box, list(keys.values())))
             for nu0, key in keys.items():
@@ -152,7 +161,7 @@ def make_plan(study: Study, store: Path) -> Plan:
                 coming = [(index, s) for index, s in promised[key] if s.serves(part.replicates, box)]
                 reused[key], held[nu0] = list(found), [*found.values(), *(shard for _, shard in coming)]
                 awaited.update(index for index, _ in coming)
-            missing = list(_jobs(study.seed, name, number, part, d, held))
+            missing = list(_jobs(study.seed, origin, part, d, held))
             if missing and (note := _reason_to_leave_out(study.seed, name, part, d, store)):
                 notes.append(note)
                 continue

@@ -3,12 +3,14 @@
 import json
 import random
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from gpstudy.claims.base import label_text, split_sweep
+from gpstudy.claims.conjectures import matching
 from gpstudy.measures.base import Experiment, Task
 from gpstudy.study.config import stored_experiment
 from gpstudy.study.errors import StudyError
@@ -29,9 +31,11 @@ class Cell:
     d: int
     nu0: float
     replicate: int
+    labels: Mapping[str, Any] = field(default_factory=dict)  # of a sweep's variant
 
     def __str__(self) -> str:
-        return f"experiment {self.experiment}, d = {self.d}, nu0 = {self.nu0}, replicate {self.replicate}"
+        title = f"{self.experiment} ({label_text(self.labels)})" if self.labels else self.experiment
+        return f"experiment {title}, d = {self.d}, nu0 = {self.nu0}, replicate {self.replicate}"
 
 
 @dataclass(frozen=True)
@@ -72,8 +76,28 @@ class Replay:
         return f"{self.cell}: {verdict} the cube ({detail}){note}"
 
 
+def _variant(group: xr.Dataset, where: Iterable[str]) -> dict[str, Any]:
+    """The labels of a sweep, of which some are given as NAME=VALUE."""
+    labels = dict(next(split_sweep(group))[0])
+    for dim, _, value in (text.partition("=") for text in where):
+        if dim not in labels:
+            raise StudyError(
+                f"--where: the experiment's lists are {', '.join(labels) or 'none'}, and not {dim!r}"
+            )
+        held = group[dim].values.tolist()
+        if not (meant := matching(held, value)):
+            raise StudyError(f"--where: {dim} has {', '.join(map(str, held))}, and not {value!r}")
+        labels[dim] = meant[0]
+    return labels
+
+
 def choose(
-    cube: Mapping[str, xr.Dataset], experiment: str | None, d: int | None, nu0: float | None, replicate: int
+    cube: Mapping[str, xr.Dataset],
+    experiment: str | None,
+    d: int | None,
+    nu0: float | None,
+    replicate: int,
+    where: Iterable[str] = (),
 ) -> Cell:
     """What is not given is the first on its axis."""
     name = experiment or next(iter(cube))
@@ -86,18 +110,19 @@ def choose(
             choices = f"0 to {values[-1]}" if dim == "replicate" else ", ".join(map(str, values))
             raise StudyError(f"--{dim}: experiment {name} has {choices}, and not {given}")
         labels.append(values[0] if given is None else given)
-    return Cell(name, *labels)
+    return Cell(name, labels[0], labels[1], labels[2], _variant(cube[name], where))
 
 
 def sample(cube: Mapping[str, xr.Dataset], count: int) -> Iterator[Cell]:
     """Distinct random cells, taken from the experiments in turn."""
     drawn = []
     for name, data in cube.items():
-        axes = [data[dim].values for dim in ("d", "nu0", "replicate")]
+        axes = [data[dim].values.tolist() for dim in ("d", "nu0", "replicate")]
+        axes.append([labels for labels, _ in split_sweep(data)])
         shape = [len(axis) for axis in axes]
         size = int(np.prod(shape))
         for turn, flat in enumerate(random.sample(range(size), min(count, size))):
-            labels = (axis[i].item() for axis, i in zip(axes, np.unravel_index(flat, shape), strict=True))
+            labels = (axis[i] for axis, i in zip(axes, np.unravel_index(flat, shape), strict=True))
             drawn.append((turn + random.random(), Cell(name, *labels)))
     return (cell for _, cell in sorted(drawn, key=lambda pair: pair[0])[:count])
 
@@ -113,7 +138,7 @@ def _shaken(task: Task, seed: int) -> Task:
 
 def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Replay:
     """From the settings in the cube. Users' code among them runs only with `run_code`."""
-    data = cube[cell.experiment]
+    data = next(own for labels, own in split_sweep(cube[cell.experiment]) if labels == cell.labels)
     seed, settings = data.attrs["seed"], json.loads(data.attrs["settings"])
     if not run_code and (files := sorted({plugin["python"] for _, plugin in plugins_in(settings)})):
         raise StudyError(

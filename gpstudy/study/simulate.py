@@ -12,6 +12,7 @@ from gpstudy.study.cluster import journal, worker
 from gpstudy.study.cluster.client import Call, Remote, failure_of
 from gpstudy.study.cluster.worker import Order
 from gpstudy.study.errors import StudyError
+from gpstudy.study.lists import variant_settings
 from gpstudy.study.plan import PROCESS_MEMORY, Job
 from gpstudy.study.store import shards
 from gpstudy.study.store.folder import SHARDS, Folder
@@ -46,14 +47,15 @@ class Simulation:
         """Returns what failed. All other work is done."""
         groups = defaultdict(list)
         for job in sorted(jobs, key=lambda job: -job.seconds):
-            groups[job.experiment, job.part, job.d].append(job)
+            groups[job.experiment, job.variant, job.part, job.d].append(job)
         with ThreadPoolExecutor(_THREADS) as threads:
             list(threads.map(self._group, groups.values()))
         return self.failures
 
     def _group(self, jobs: Sequence[Job]) -> None:
         """Jobs of one part in one d, which observe the same truth at the same points."""
-        first = Order(self.config["experiments"][jobs[0].experiment], self.config["seed"], jobs[0])
+        settings = variant_settings(self.config["experiments"][jobs[0].experiment], jobs[0].variant)
+        first = Order(settings, self.config["seed"], jobs[0])
         if not first.job.needs_values:
             self._compute(replace(first, job=job) for job in jobs)
             return

@@ -4,6 +4,7 @@ import difflib
 import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from gpstudy.study.errors import StudyError
 Model = TypeVar("Model", bound=BaseModel)
 
 
+FRACTION = r"^([-+]?\d{1,30}(?:\.\d{1,30})?) */ *(\d{1,30}(?:\.\d{1,30})?)$"
 MOST_ERRORS = 20  # that one message lists
 MOST_REPEATED = 1_000_000  # values that a file's anchors may add to those written out
 
@@ -73,6 +75,17 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise StudyError(f"{path} must hold `key: value` settings")
     return data
+
+
+def with_fractions(value: Any) -> Any:
+    """A copy of some settings, in which text such as 3/2 has become a number."""
+    if isinstance(value, dict):
+        return {key: item if key == "predicted" else with_fractions(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_fractions(item) for item in value]
+    if isinstance(value, str) and (match := re.fullmatch(FRACTION, value)) and Fraction(match[2]):
+        return float(Fraction(match[1]) / Fraction(match[2]))
+    return value
 
 
 def brief(value: object) -> str:

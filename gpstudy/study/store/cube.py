@@ -12,7 +12,7 @@ import zarr
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import LocalStore
 
-from gpstudy.measures.base import Arrays, Experiment, Variable
+from gpstudy.measures.base import Arrays, Experiment, Labels, Variable
 from gpstudy.status import Status
 from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
@@ -21,6 +21,7 @@ from gpstudy.study.keys import box_of, series_keys
 from gpstudy.study.planning import portions
 from gpstudy.study.store import shards
 from gpstudy.study.store.spans import cut
+from gpstudy.study.sweeps import Sweep, Variant, variants_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -54,7 +55,7 @@ def _merge(target: np.ndarray, index: Sequence[Any], values: np.ndarray, absent:
 
 
 class _Group:
-    def __init__(self, group: zarr.Group, experiment: Experiment) -> None:
+    def __init__(self, group: zarr.Group, experiment: Experiment | Sweep) -> None:
         self.experiment, labels = experiment, experiment.cube_labels()
         self.variables = experiment.cube_variables()
         self.places = {dim: {label: k for k, label in enumerate(values)} for dim, values in labels.items()}
@@ -90,7 +91,8 @@ class _Group:
 
     def fill(self, seed: int, store: Path) -> None:
         by_slab = defaultdict(list)
-        for _, part, d in portions(self.experiment):
+        variants = variants_of(self.experiment)
+        for swept, part, d in ((v.labels, p, d) for v in variants for _, p, d in portions(v.experiment)):
             box, keys = box_of(part, d), series_keys(seed, part, d)
             held = {nu0: shards.intact(store, key, part.replicates, box) for nu0, key in keys.items()}
             if not part.is_optional(d) and shards.missing_cells(
@@ -100,13 +102,17 @@ class _Group:
             for nu0, own in held.items():
                 for name, shard in own.items():
                     for rows in cut(range(shard.start, min(shard.stop, part.replicates)), self.slab):
-                        by_slab[rows.start // self.slab].append((part, d, nu0, name, shard.start, rows))
+                        by_slab[rows.start // self.slab].append(
+                            (swept, part, d, nu0, name, shard.start, rows)
+                        )
         shared = self._blank(replicated=False)
         for span in cut(range(self.experiment.replicates), self.slab):
             slab = self._blank(replicated=True, replicates=len(span))
-            for part, d, nu0, name, first, rows in by_slab[span.start // self.slab]:
+            for swept, part, d, nu0, name, first, rows in by_slab[span.start // self.slab]:
                 narrow, arrays = _wanted(part, d, *shards.read(store, name), np.array(rows) - first)
-                labels = {**narrow.coordinates(d), "d": [d], "nu0": [nu0]}
+                labels = {**narrow.coordinates(d), "d": [d], "nu0": [nu0]} | {
+                    dim: [swept[dim]] for dim in swept
+                }
                 index = {dim: [self.places[dim][label] for label in labels[dim]] for dim in labels}
                 self._place(arrays, slab | shared, index | {"replicate": np.array(rows) - span.start})
             for name, values in slab.items():
@@ -121,8 +127,9 @@ class _Group:
     def _place(self, arrays: Arrays, targets: Mapping[str, np.ndarray], index: Mapping[str, Any]) -> None:
         for name, values in arrays.items():
             dims = self.variables[name].dims
-            with_d = np.expand_dims(values, dims.index("d")) if "d" in dims else values
-            _merge(targets[name], [index[dim] for dim in dims], with_d, self.variables[name].absent)
+            # A shard has no axis for d, nor for a sweep's lists.
+            whole = values.reshape([len(index[dim]) for dim in dims])
+            _merge(targets[name], [index[dim] for dim in dims], whole, self.variables[name].absent)
 
 
 def _wanted(
@@ -142,6 +149,33 @@ def _wanted(
     return narrow, narrow.trimmed(d, arrays)
 
 
+def _described(variant: Variant, union: Labels) -> dict[str, Any]:
+    """What it takes to cut a variant out of its sweep's group."""
+    experiment = variant.experiment
+    return {
+        "labels": variant.labels,
+        "settings": experiment.model_dump(mode="json"),
+        "facts": experiment.facts(),
+        "variables": list(experiment.cube_variables()),
+        "only": {dim: own for dim, own in experiment.cube_labels().items() if own != union[dim]},
+    }
+
+
+def attributes_of(experiment: Experiment | Sweep) -> dict[str, str]:
+    """Those of its group."""
+    variants = variants_of(experiment)
+    codes = [measure_fingerprint(type(part)) for variant in variants for part in variant.experiment.parts()]
+    attributes = {
+        "measure": experiment.measure,
+        "settings": json.dumps(experiment.model_dump(mode="json"), sort_keys=True),
+        "code": " ".join(dict.fromkeys(codes)),
+    }
+    if not isinstance(experiment, Sweep):
+        return attributes | {"facts": json.dumps(experiment.facts(), sort_keys=True)}
+    union = experiment.cube_labels()
+    return attributes | {"facts": "{}", "variants": json.dumps([_described(v, union) for v in variants])}
+
+
 def write_cube(study: Study, store: Path, path: Path) -> None:
     """Nothing in the cube depends on the time, the machine's name or the cluster."""
     provenance = {"format_version": FORMAT_VERSION, "seed": study.seed, "versions": json.dumps(versions())}
@@ -149,12 +183,7 @@ def write_cube(study: Study, store: Path, path: Path) -> None:
         LocalStore(path), attributes=provenance | {"experiments": list(study.experiments)}
     )
     for name, experiment in study.experiments.items():
-        attributes = provenance | {
-            "measure": experiment.measure,
-            "settings": json.dumps(experiment.model_dump(mode="json"), sort_keys=True),
-            "facts": json.dumps(experiment.facts(), sort_keys=True),
-            "code": " ".join(measure_fingerprint(type(part)) for part in experiment.parts()),
-        }
+        attributes = provenance | attributes_of(experiment)
         _Group(root.create_group(name, attributes=attributes), experiment).fill(study.seed, store)
 
 

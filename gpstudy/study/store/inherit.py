@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gpstudy.claims.base import split_sweep
 from gpstudy.measures.base import Experiment
 from gpstudy.study.config import stored_experiment
 from gpstudy.study.errors import StudyError
@@ -56,7 +57,8 @@ def inherit(folder: Folder, store: Path) -> None:
     from gpstudy.study.store.cube import open_cube
 
     outdated = set()
-    for name, data in open_cube(folder / CUBE).items():
+    groups = open_cube(folder / CUBE).items()
+    for name, data in ((name, own) for name, group in groups for _, own in split_sweep(group)):
         try:
             experiment = stored_experiment(json.loads(data.attrs["settings"]))
         except StudyError:
