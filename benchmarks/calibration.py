@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpstudy.claims import judge
-from gpstudy.claims.smoothness import resolution
+from gpstudy.claims.readings import limit_resolution
 from tests.in_process import simulate
 
 SEED, SETTINGS = 20270104, 300
@@ -95,7 +95,7 @@ def random_settings(rng: np.random.Generator, dimensions: dict[int, float]) -> t
 
 def trial(settings: dict, depth: str, seed: int) -> Trial:
     data = simulate(seed, **settings)
-    verdicts, step = judge({"it": data}), 2 * resolution(settings["d"])
+    verdicts, step = judge({"it": data}), 2 * limit_resolution(settings["d"])
     attained = [v for v in verdicts if v.claim.id in ATTAINED and v.outcome != "not_applicable"]
     limits = [
         v for v in verdicts if v.claim.id in ("ml_limit", "ml_lower_bound") and v.outcome != "not_applicable"

@@ -19,11 +19,27 @@ experiments:
     replicates: 4
     estimators: [ml, cv, ml_profiled]
     amplitudes: [1]
+  profiled_on_lattice: &profiled  # with σ estimated too
+    truth: {name: self_similar, centre: 0.5}
+    nu0: [0.5, 0.75]
+    d: [1, 2]
+    max_n: 255
+    max_level: {2: 60}
+    estimators: [ml_profiled, cv_profiled]
+    amplitudes: [1]
+  profiled_at_a_third: {<<: *profiled, truth: {name: self_similar, centre: 1/3}}
   uncut:
     truth: {name: singular, centre: 1/3}
     nu0: [0.75, 1.5]
     d: [1, 2]
     max_n: 4095
+    amplitudes: [1]
+  kink:
+    truth: {python: "truths.py:kink", kind: singular, any_precision: true}
+    nu0: [0.25]
+    d: [2]
+    max_n: 961
+    estimators: [ml]
     amplitudes: [1]
   weierstrass:
     truth: weierstrass

@@ -12,6 +12,7 @@ from gpstudy.claims import (
     errors,
     exclusion,
     lengthscales,
+    profiled,
     scales,
     sequences,
     smoothness,
@@ -28,6 +29,7 @@ __all__ = ["CLAIMS", "judge", "summarise"]
 CLAIMS: list[Claim] = [
     *smoothness.THEOREMS,
     *divergence.CLAIMS,
+    *profiled.CLAIMS,
     *exclusion.CLAIMS,
     *variances.CLAIMS,
     *scales.CLAIMS,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from gpstudy.claims.asymptotics import Asymptotics
 from gpstudy.claims.base import Claim, Finding, Plot, Relation
 from gpstudy.claims.curves import Case
@@ -93,6 +95,16 @@ def _with_convergence(case: Case, finding: Finding) -> Finding:
     return replace(finding, details={**finding.details, **convergence(paths, case.nu0)})
 
 
+def _inner_cusp(case: Case) -> bool:
+    """Whether the truth is known to have one singular point, inside the cube. A user's own may have any."""
+    settings = case.results.settings
+    if "centre" not in settings["truth"] or settings.get("domain", "cube") != "cube":
+        return False
+    centre = settings["truth"]["centre"]
+    return centre == "random" or not {0, 1} & set(np.ravel(centre).tolist())
+
+
+_WITHOUT_SUPPORT = nu_limit(("singular",), ("ml",), "=", _sobolev_order)
 _ML, _CV = r"\hat\nu_{\mathrm{ML}}", r"\hat\nu_{\mathrm{CV}}"
 _LIMIT = r"the limit of $\hat\nu$"
 
@@ -185,7 +197,18 @@ QUESTIONS = [
         "§3.2.2",
         rf"Does $\lim {_ML} = \nu_0 + d/2$ hold without support inside the domain?",
         _LIMIT,
-        nu_limit(("singular",), ("ml",), "=", _sobolev_order),
+        _WITHOUT_SUPPORT,
+        ENVELOPES,
+        "question",
+    ),
+    Claim(
+        "boundary_singularity",
+        "§3.2.2",
+        rf"Does $\lim {_ML} = \nu_0 + d/2$ hold for a singularity on the boundary, or along a curve?",
+        _LIMIT,
+        replace(
+            _WITHOUT_SUPPORT, applies=lambda case: _WITHOUT_SUPPORT.applies(case) and not _inner_cusp(case)
+        ),
         ENVELOPES,
         "question",
     ),

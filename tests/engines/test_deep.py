@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 from in_process import simulate
-from scipy.optimize import minimize_scalar
-from scipy.special import zeta
 
 from gpstudy import Status
 from gpstudy.engines.deep import selection
@@ -74,28 +72,6 @@ def test_deep_levels_agree_with_the_real_lattice(truth, d, level, tolerance):
 )
 def test_level_sixty_matches_an_independent_computation(name, expected):
     assert deep(own(name), 60)["deep_nu"].sel(level=60) == pytest.approx(expected, abs=0.001)
-
-
-@pytest.mark.parametrize(("order", "centre"), [(0.5, 1 / 2), (0.5, 1 / 3), (0.75, 1 / 2), (0.75, 1 / 3)])
-def test_the_profiled_estimate_tends_to_the_minimiser_of_its_spectral_formula(order, centre):
-    x = (
-        (np.arange(400) + 0.5) / 400
-    ) ** 4 / 2  # crowded towards the integrand's singularity, on half the period
-    weights = np.gradient(x) / np.gradient(x).sum()
-    period = 1 if centre == 1 / 2 else 3
-    phases = np.exp(2j * np.pi * np.arange(period) / period)
-    cusp = sum(
-        phases[k] * zeta(order + 1, (x + k) / period) + phases[-1 - k] * zeta(order + 1, (1 - x + k) / period)
-        for k in range(period)
-    )
-
-    def objective(nu):
-        kernel = zeta(2 * nu + 1, x) + zeta(2 * nu + 1, 1 - x)
-        return weights @ np.log(kernel) + np.log(weights @ (abs(cusp) ** 2 / kernel))
-
-    limit = minimize_scalar(objective, bounds=(order + 0.1, 2)).x
-    found = deep({"name": "self_similar", "centre": centre}, 70, order, estimators="ml_profiled")
-    assert found["deep_nu"].sel(level=70) == pytest.approx(limit, abs=0.01)
 
 
 def slope(found, first, last):
