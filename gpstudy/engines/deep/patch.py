@@ -17,18 +17,17 @@ import numpy as np
 from gpstudy.model.grid import parity_classes
 from gpstudy.numerics.arithmetic import Floats, Ints
 
-_CRUDER_RADIUS = 0.7
-
 
 class _Shape(NamedTuple):
     degree: int  # of the polynomials that the stencils cancel
     anchor_spacing: int
     fine_radius: float  # out to which a patch holds every point
     coarse_radius: float  # out to which it holds those of the coarser lattice
+    cruder_share: float = 0.7  # of those radii, for the stencils against which the error is estimated
 
 
 _SHAPES = {
-    1: _Shape(6, 10, 28, 34),
+    1: _Shape(6, 10, 28, 34, 0.5),
     2: _Shape(6, 2, 8, 13),
     3: _Shape(6, 2, 4, 7.2),
     4: _Shape(4, 2, 2.7, 5.4),
@@ -70,7 +69,7 @@ class Patch:
     @cached_property
     def inner(self) -> np.ndarray:
         """Which of the rest a cruder stencil keeps."""
-        return _within(self.rest, _SHAPES[self.d], _CRUDER_RADIUS)
+        return _within(self.rest, _SHAPES[self.d], _SHAPES[self.d].cruder_share)
 
     @property
     def coarse(self) -> np.ndarray:
