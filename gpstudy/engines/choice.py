@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from gpstudy.engines.base import Engine, Whitening
 from gpstudy.engines.dense import Dense
 from gpstudy.engines.folded import Folded
 from gpstudy.engines.groups import Groups
 from gpstudy.engines.lattice import Lattice
+from gpstudy.engines.torus import Circulant
 from gpstudy.model.data import Data
-from gpstudy.model.grid import Grid
+from gpstudy.model.grid import Grid, PeriodicGrid
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats
 from gpstudy.numerics.threads import threads_for
@@ -44,6 +45,7 @@ class Method:
     neighbours: int  # zero for the exact engine
     tolerance: float = math.inf  # on how far an estimate moves when the neighbours are halved
     adaptive: bool = False  # whether an estimate that moves further gets more neighbours
+    periodic: bool = False  # whether the grid is the torus's
 
     def cruder(self) -> Method:
         """The method against which a sparse one's error is estimated."""
@@ -57,24 +59,90 @@ class Method:
             count *= 2
 
 
+@dataclass(frozen=True)
+class Request:
+    n: int
+    d: int
+    grid: Grid | None  # the complete grid that the points form, if they do
+    engine: EngineName
+    neighbours: int | None
+
+    @property
+    def wants_exact(self) -> bool:
+        exact_range = _EXACT_RANGE_ON_A_LINE if self.grid and self.d == 1 else EXACT_RANGE
+        return self.engine == "exact" or (self.engine == "auto" and self.n <= exact_range)
+
+    @property
+    def on_flat_grid(self) -> bool:
+        return self.grid is not None and not isinstance(self.grid, PeriodicGrid)
+
+
+def _exact(request: Request, on_grid: bool) -> Method:
+    if request.n > (largest := LARGEST_EXACT * (2 ** min(request.d, 3) // 2 if on_grid else 1)):
+        raise ValueError(
+            f"the exact engine takes at most {largest:,} such points, not {request.n:,}; use engine 'auto'"
+        )
+    return Method(on_grid, 0)
+
+
+def _sparse(request: Request, on_grid: bool, count: int, tolerance: float) -> Method:
+    if request.neighbours:
+        return Method(on_grid, request.neighbours, _TOLERANCE_OF_A_FIXED_COUNT)
+    return Method(on_grid, count, tolerance * request.d**2, adaptive=True)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An engine: the requests that it suits, the method by which it would serve them, and how to build it."""
+
+    kind: tuple[bool, bool, bool]  # whether its methods are on a grid, sparse and periodic
+    suits: Callable[[Request], bool]
+    method: Callable[[Request], Method]
+    build: Callable[[Any, int], Engine]  # from a Sample and a neighbour count
+
+
+# The first that suits a request serves it.
+ENGINES = (
+    Offer(
+        (True, False, True),
+        lambda request: isinstance(request.grid, PeriodicGrid) and request.engine != "sparse",
+        lambda request: Method(True, 0, periodic=True),
+        lambda sample, m: Circulant(sample.grid, sample.data),
+    ),
+    Offer(
+        (True, False, False),
+        lambda request: request.wants_exact and request.on_flat_grid and request.n >= _FOLD_FROM,
+        lambda request: _exact(request, on_grid=True),
+        lambda sample, m: Folded(sample.grid, sample.data),
+    ),
+    Offer(
+        (False, False, False),
+        lambda request: request.wants_exact,
+        lambda request: _exact(request, on_grid=False),
+        lambda sample, m: Dense(sample.x, sample.data),
+    ),
+    Offer(
+        (True, True, False),
+        lambda request: request.on_flat_grid and request.d in GRID_NEIGHBOURS,
+        lambda request: _sparse(request, True, GRID_NEIGHBOURS[request.d], _GRID_TOLERANCE),
+        lambda sample, m: Lattice(sample.grid, sample.data, m),
+    ),
+    Offer(
+        (False, True, False),
+        lambda request: True,
+        lambda request: _sparse(request, False, SCATTERED_NEIGHBOURS[min(request.d, 6)], _SCATTERED_TOLERANCE),
+        lambda sample, m: Groups(sample.x, sample.data, m),
+    ),
+)
+
+
 def choose(
     n: int, d: int, grid: Grid | None, engine: EngineName = "auto", neighbours: int | None = None
 ) -> Method:
     """`grid`, if given, is one whose sequence order the points follow."""
-    on_grid = grid is not None and any(level.size == n for level in grid.levels())
-    exact_range = _EXACT_RANGE_ON_A_LINE if on_grid and d == 1 else EXACT_RANGE
-    if engine == "exact" or (engine == "auto" and n <= exact_range):
-        if n > (largest := LARGEST_EXACT * (2 ** min(d, 3) // 2 if on_grid else 1)):
-            raise ValueError(
-                f"the exact engine takes at most {largest:,} such points, not {n:,}; use engine 'auto'"
-            )
-        return Method(on_grid and n >= _FOLD_FROM, 0)
-    on_grid = on_grid and d in GRID_NEIGHBOURS
-    if neighbours:
-        return Method(on_grid, neighbours, _TOLERANCE_OF_A_FIXED_COUNT)
-    if on_grid:
-        return Method(True, GRID_NEIGHBOURS[d], _GRID_TOLERANCE * d**2, adaptive=True)
-    return Method(False, SCATTERED_NEIGHBOURS[min(d, 6)], _SCATTERED_TOLERANCE * d**2, adaptive=True)
+    level = next((level for level in grid.levels() if level.size == n), None) if grid else None
+    request = Request(n, d, level, engine, neighbours)
+    return next(offer.method(request) for offer in ENGINES if offer.suits(request))
 
 
 def by_method(methods: Mapping[int, Method]) -> dict[Method, list[int]]:
@@ -95,13 +163,15 @@ class Sample:
         self, method: Method, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool
     ) -> Iterator[Whitening]:
         """As `Engine.whiten`."""
+        engine = self.engine(method)
+        with threads_for(method.neighbours or sizes[-1]):
+            yield from engine.whiten(kernel, sizes, leave_one_out)
+
+    def engine(self, method: Method) -> Engine:
         if method not in self._engines:
             self._engines[method] = self._build(method)
-        with threads_for(method.neighbours or sizes[-1]):
-            yield from self._engines[method].whiten(kernel, sizes, leave_one_out)
+        return self._engines[method]
 
     def _build(self, method: Method) -> Engine:
-        m = method.neighbours
-        if method.on_grid and self.grid:
-            return Lattice(self.grid, self.data, m) if m else Folded(self.grid, self.data)
-        return Groups(self.x, self.data, m) if m else Dense(self.x, self.data)
+        kind = method.on_grid and self.grid is not None, method.neighbours > 0, method.periodic
+        return next(offer for offer in ENGINES if offer.kind == kind).build(self, method.neighbours)

@@ -6,13 +6,17 @@ the precision at a point depend on its index alone.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from gpstudy.engines.choice import EXACT_RANGE, GRID_NEIGHBOURS, SCATTERED_NEIGHBOURS
 from gpstudy.engines.factor import Factor, factorise_points, only
 from gpstudy.engines.groups import Group, factorise_groups, generations
 from gpstudy.engines.lattice import Buffer
-from gpstudy.model.grid import Grid
+from gpstudy.engines.torus import Spectral, sample_spectral
+from gpstudy.model.data import Data, Stored
+from gpstudy.model.grid import Grid, PeriodicGrid
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats, parts
 from gpstudy.numerics.double_double import DoubleDouble
@@ -31,9 +35,22 @@ def points_needed(n: int, grid: Grid | None) -> int:
     return grid.size if grid else next((step for step in _EXACT_STEPS if step >= n), n)
 
 
-def sample_paths(kernel: Kernel, x: Floats, grid: Grid | None, z: Floats) -> DoubleDouble:
+def paths_on(kernels: Sequence[Kernel], x: Floats, grid: Grid | None, z: Iterable[Floats], d: int) -> Data:
+    """The paths of each kernel from its own z, side by side. The points may be embedded in more than d dimensions."""
+    if not isinstance(grid, PeriodicGrid):
+        paths = [sample_paths(kernel, x, grid, own, d) for kernel, own in zip(kernels, z, strict=True)]
+        return Stored(np.concatenate(paths, axis=1))
+    parts = []
+    for kernel, own in zip(kernels, z, strict=True):
+        if not (part := sample_spectral(kernel, grid, own)):
+            raise TooSmoothError(kernel, grid.size)
+        parts.append(part)
+    return Spectral.side_by_side(parts)
+
+
+def sample_paths(kernel: Kernel, x: Floats, grid: Grid | None, z: Floats, d: int | None = None) -> DoubleDouble:
     """One path for each column of standard normal z, at `points_needed` points."""
-    y, d = DoubleDouble(z.copy()), x.shape[1]
+    y, d = DoubleDouble(z.copy()), d or min(x.shape[1], max(SCATTERED_NEIGHBOURS))
     levels = grid.levels() if grid else []
     done = 0
     for n in [level.size for level in levels] or _EXACT_STEPS:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from gpstudy.model.grid import Grid
 from gpstudy.numerics.arithmetic import Floats
+
+_FAIR_TRIAL, _LEAST_SHARE = 10**5, 0.01  # points of the cube, and the part of them that a domain must keep
 
 
 class Design(ABC):
@@ -53,16 +57,47 @@ class Kronecker(Design):
         return np.arange(1, n + 1)[:, None] * (2 ** (np.arange(1, d + 1) / (d + 1)) - 1) % 1
 
 
+@dataclass(frozen=True)
 class Greedy(Design):
-    """From the centre, each point is the farthest from those before, among 8 to 16 times as many candidates."""
+    """Each point is the farthest from those before, among 8 to 16 times as many candidates.
+
+    It starts from the centre of the cube. On another domain, give the candidates and the embedding.
+    """
+
+    candidates: Design | None = None
+    embed: Callable[[Floats], Floats] = np.asarray
 
     def points(self, n: int, d: int, rng: np.random.Generator) -> Floats:
-        x = np.full((1, d), 0.5)
+        x = self.candidates.points(1, d, rng) if self.candidates else np.full((1, d), 0.5)
         while len(x) < n:
             end = max(256, 2 * len(x))
-            candidates = Kronecker().points(8 * end, d, rng)
-            x = np.concatenate([x, candidates[farthest_first(candidates, x, min(n, end) - len(x))]])
+            candidates = (self.candidates or Kronecker()).points(8 * end, d, rng)
+            chosen = farthest_first(self.embed(candidates), self.embed(x), min(n, end) - len(x))
+            x = np.concatenate([x, candidates[chosen]])
         return x
+
+
+@dataclass(frozen=True)
+class Mapped(Design):
+    """A design of the cube, taken onto another domain by a map that may leave points out."""
+
+    design: Design
+    onto: Callable[[Floats], Floats]
+    keeps_spacing: bool = True
+
+    def points(self, n: int, d: int, rng: np.random.Generator) -> Floats:
+        count, state = n, rng.bit_generator.state
+        while len(x := self.onto(self.design.points(count, d, rng))) < n:
+            if count > _FAIR_TRIAL and len(x) < _LEAST_SHARE * count:
+                raise ValueError(
+                    f"only {len(x):,} of {count:,} points of the unit cube lie in the domain; "
+                    f"scale it to fill at least {_LEAST_SHARE:.0%} of the cube"
+                )
+            count, rng.bit_generator.state = 2 * count, state
+        return x[:n]
+
+    def quasi_uniform(self, d: int) -> bool:
+        return self.design.quasi_uniform(d) and (self.keeps_spacing or d == 1)
 
 
 class Halton(Design):

@@ -1,8 +1,9 @@
-"""A user's own design or kernel, named in the config."""
+"""A user's own domain, design or kernel, named in the config."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +11,12 @@ from pydantic import Field
 from gpstudy.model.designs import Design
 from gpstudy.model.kernels import Radial
 from gpstudy.model.plugins import Plugin
+from gpstudy.model.regions import Region
 from gpstudy.numerics.arithmetic import FLOAT64, LADDER, Arithmetic, Floats, Numbers
+
+
+class UserDomain(Plugin):
+    """function(x) → whether each row of x, of shape (n, d), lies in the domain, which is a part of the unit cube."""
 
 
 class UserDesign(Plugin):
@@ -33,6 +39,21 @@ class UserKernel(Plugin):
         description="Whether it uses only arithmetic and NumPy's sqrt, exp, log, cos, sin, abs and where, "
         "and so can run in higher precision than float64.",
     )
+
+
+@dataclass(frozen=True)
+class LoadedDomain(Region):
+    plugin: UserDomain
+    holds_cut_off: ClassVar[bool] = False
+
+    def contains(self, x: Floats) -> np.ndarray:
+        inside = np.asarray(self.plugin.load()(x.copy())) if len(x) else np.zeros(0, bool)
+        if inside.shape != (len(x),) or inside.dtype != bool:
+            raise ValueError(
+                f"{self.plugin.python} must return True or False for each of {len(x)} points, "
+                f"not {inside.dtype} {inside.shape}"
+            )
+        return inside
 
 
 @dataclass(frozen=True)

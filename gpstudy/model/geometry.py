@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 import scipy
 
-from gpstudy.model.grid import Grid
+from gpstudy.model.grid import Grid, PeriodicGrid
 from gpstudy.numerics.arithmetic import Floats
 
 _BEAM = 2048
@@ -31,16 +32,34 @@ def fill_distance(x: Floats) -> float:
     tree = scipy.spatial.KDTree(x)
     side = math.ceil(max(2 * n, _BEAM) ** (1 / d))
     centres = (np.indices((side,) * d).reshape(d, -1).T + 0.5) / side
-    best = tree.query(corners(d))[0].max()
+    return max(
+        float(tree.query(corners(d))[0].max()), largest_gap(lambda at: tree.query(at)[0], centres, 0.5 / side)
+    )
+
+
+def largest_gap(
+    gaps_at: Callable[[Floats], Floats],
+    centres: Floats,
+    reach: float,
+    into_domain: Callable[[Floats], Floats] = lambda x: x,
+) -> float:
+    """Move the emptiest of the centres both ways along each axis in turn, by ½, ¼, … of `reach`."""
+    best, d = 0.0, centres.shape[1]
     for halving in range(12 * d):
-        gaps = tree.query(centres)[0]
-        best = max(best, gaps.max())
-        kept = centres[np.argpartition(-gaps, min(_BEAM, len(gaps) - 1))[:_BEAM]]
-        step = np.eye(d)[halving % d] * 2.0 ** -(halving // d + 2) / side
-        centres = np.concatenate([kept - step, kept + step])
+        gaps = gaps_at(centres)
+        best = max(best, gaps.max(initial=0))
+        kept = centres[np.argpartition(-gaps, _BEAM)[:_BEAM]] if len(gaps) > _BEAM else centres
+        step = np.eye(d)[halving % d] * 2.0 ** -(halving // d + 1) * reach
+        centres = into_domain(np.concatenate([kept - step, kept + step]))
     return float(best)
 
 
 def grid_geometry(grid: Grid) -> tuple[float, float]:
-    """Fill distance and separation radius of a complete level of the dyadic grid, whose corners are emptiest."""
+    """Fill distance and separation radius of a complete level of the dyadic grid.
+
+    In the cube the corners are emptiest. On the torus the cells' centres are, and distances are chords.
+    """
+    if isinstance(grid, PeriodicGrid):
+        half, whole = np.sin(np.pi * grid.spacing[0] * np.array([0.5, 1])) / np.pi
+        return math.sqrt(len(grid.shape)) * half, whole / 2
     return math.hypot(*grid.spacing), min(grid.spacing) / 2

@@ -31,7 +31,8 @@ class Grid:
         """From the coarsest to this one. Each is a prefix of the next."""
         if min(self.shape) < 2:
             return [self]
-        return [*Grid(tuple(n // 2 for n in self.shape), tuple(2 * h for h in self.spacing)).levels(), self]
+        coarser = type(self)(tuple(n // 2 for n in self.shape), tuple(2 * h for h in self.spacing))
+        return [*coarser.levels(), self]
 
     def level(self, size: int) -> Grid:
         return next(level for level in self.levels() if level.size == size)
@@ -59,3 +60,7 @@ class Grid:
 
     def points(self) -> NDArray[np.float64]:
         return self.indices() * np.array(self.spacing)
+
+
+class PeriodicGrid(Grid):
+    """A lattice on the torus. The last point along an axis lies at 1, and neighbours the first."""

@@ -1,0 +1,160 @@
+"""The exact engine on the torus's lattice, at any size.
+
+Write the data as y(x) = Σ_k a_k Π cas(2π k_i x_i). Under a stationary kernel with eigenvalues e_k the a_k are
+independent, with variances e_k/n. So the data are transformed once, and each kernel then costs a pass over them.
+The next coarser lattice sees only the sums a_k + a_(k+N/2) along each axis.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gpstudy.engines.base import Whitening
+from gpstudy.engines.spectrum import spectrum, within_reach
+from gpstudy.model.data import Data, Stored
+from gpstudy.model.grid import Grid
+from gpstudy.model.kernels import Kernel
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, LADDER, Arithmetic, Floats, Ints, Numbers, rounded
+from gpstudy.numerics.hartley import hartley
+
+_TRANSFORM_ERROR = 8.0  # of a coefficient, in units of eps times their root mean square
+_NEGLIGIBLE = 1e-11  # of the data fit; an error that adds this much changes it by less than 1e-5 of itself
+
+
+def _places(level: Grid) -> Ints:
+    """Of the sequence's points, in an array that is indexed by position."""
+    return np.ravel_multi_index(tuple(level.indices().T), level.shape, mode="wrap")
+
+
+def _halves(array: Floats, axis: int) -> list[Floats]:
+    """The frequencies that a lattice with half as many points along this axis confuses."""
+    return np.split(array, 2, axis)
+
+
+class Spectral(Data):
+    """Paths that are known by their coefficients on each level. Their values are found when first asked for."""
+
+    def __init__(self, grid: Grid, coefficients: dict[int, Floats]) -> None:
+        self.grid, self.coefficients, self.series = grid, coefficients, coefficients[1].shape[-1]
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[Spectral]) -> Spectral:
+        if len(parts) == 1:
+            return parts[0]
+        sizes = parts[0].coefficients
+        return cls(parts[0].grid, {n: np.concatenate([p.coefficients[n] for p in parts], -1) for n in sizes})
+
+    @cached_property
+    def _stored(self) -> Stored:
+        finest = DOUBLE_DOUBLE.array(self.coefficients[self.grid.size])
+        values = hartley(finest, len(self.grid.shape), DOUBLE_DOUBLE)
+        return Stored(values.reshape(self.grid.size, -1).take(_places(self.grid), axis=0))
+
+    def values(self, n: int, arithmetic: Arithmetic) -> Numbers:
+        return self._stored.values(n, arithmetic)
+
+    def rows(self, which: np.ndarray, arithmetic: Arithmetic) -> Numbers:
+        return self._stored.rows(which, arithmetic)
+
+
+def sample_spectral(kernel: Kernel, grid: Grid, z: Floats) -> Spectral | None:
+    """One path for each column of standard normal z, or None beyond the precision ladder.
+
+    Each level splits the coefficients of the one before, axis by axis, so a longer path extends a shorter one.
+    """
+    d, coefficients, used = len(grid.shape), {}, 1
+    for level in grid.levels():
+        if not (found := spectrum(kernel, level.shape[0], d)):
+            return None
+        variances = [found[0][..., None] / level.size]
+        if level.size == 1:
+            a = coefficients[1] = np.sqrt(variances[0]) * z[0]
+            continue
+        for axis in range(d - 1):
+            variances.append(np.add(*_halves(variances[-1], axis)))
+        for axis in reversed(range(d)):
+            count = math.prod(a.shape[:-1])
+            a = _split(a, variances[axis], axis, z[used : used + count].reshape(a.shape))
+            used += count
+        coefficients[level.size] = a
+    return Spectral(grid, coefficients)
+
+
+def _split(sums: Floats, variances: Floats, axis: int, z: Floats) -> Floats:
+    """Pairs of independent normal numbers, given their sums. The lesser is drawn, and so keeps all its digits."""
+    first, second = _halves(variances, axis)
+    share = np.minimum(first, second) / (first + second)
+    lesser = share * sums + np.sqrt(share * np.maximum(first, second)) * z
+    greater, first_is_lesser = sums - lesser, first < second
+    pair = np.where(first_is_lesser, lesser, greater), np.where(first_is_lesser, greater, lesser)
+    return np.concatenate(pair, axis)
+
+
+class Circulant:
+    """Leave-one-out variances are all alike here, so its weights are given by frequency, with the same norm."""
+
+    def __init__(self, grid: Grid, data: Data) -> None:
+        self.grid, self.data, self.d = grid, data, len(grid.shape)
+        self._transforms: dict[tuple[int, Arithmetic], Floats] = {}
+
+    def _transform(self, level: Grid, arithmetic: Arithmetic) -> Floats:
+        if (level.size, arithmetic) not in self._transforms:
+            y = arithmetic.zeros(level.size, self.data.series)
+            y[_places(level)] = self.data.values(level.size, arithmetic)
+            sums = hartley(y.reshape(*level.shape, -1), self.d, arithmetic)
+            self._transforms[level.size, arithmetic] = rounded(sums).reshape(level.size, -1) / level.size
+        return self._transforms[level.size, arithmetic]
+
+    def _coefficients(self, level: Grid, precisions: Floats, cheapest: int = 0) -> tuple[Floats, int] | None:
+        """By frequency and series, from the first arithmetic whose rounding does not show in the data fit."""
+        if isinstance(self.data, Spectral):
+            return self.data.coefficients[level.size].reshape(level.size, -1), 0
+        for arithmetic in within_reach(LADDER, level.size):
+            if arithmetic.bits < cheapest:
+                continue
+            a = self._transform(level, arithmetic)
+            squares = a * a
+            error = (_TRANSFORM_ERROR * arithmetic.eps) ** 2 * squares.mean(axis=0) * precisions.sum()
+            if (error <= _NEGLIGIBLE * (precisions @ squares)).all():
+                return a, arithmetic.bits
+        return None
+
+    def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
+        for n in sizes:
+            level = self.grid.level(n)
+            if not (eigenvalues := spectrum(kernel, level.shape[0], self.d)):
+                return
+            precisions = 1 / eigenvalues[0].ravel()
+            if not (found := self._coefficients(level, precisions)):
+                return
+            a = found[0]
+            yield Whitening(
+                n,
+                n * np.einsum("i,is,is->s", precisions, a, a),
+                -float(np.log(precisions).sum()),
+                float(precisions.sum()),
+                max(eigenvalues[1], found[1]),
+                a * (math.sqrt(n) * precisions[:, None]) if leave_one_out else None,
+                np.full(n, precisions.mean()) if leave_one_out else None,
+            )
+
+    def added_fit(self, kernel: Kernel, n: int) -> Floats | None:
+        """What a level adds to the data fit of the one before, as a sum of squares. None beyond the ladder."""
+        level = self.grid.level(n)
+        eigenvalues = spectrum(kernel, level.shape[0], self.d)
+        found = eigenvalues and self._coefficients(level, 1 / eigenvalues[0].ravel(), DOUBLE_DOUBLE.bits)
+        if not (eigenvalues and found):
+            return None
+        a, variances = found[0].reshape(*level.shape, -1), eigenvalues[0][..., None] / n
+        added = np.zeros(self.data.series)
+        for axis in range(self.d):
+            (u, v), (first, second) = _halves(a, axis), _halves(variances, axis)
+            a, variances = u + v, first + second
+            spread = np.sqrt(first / variances * second)
+            innovations = (u * (spread / first) - v * (spread / second)).reshape(-1, len(added))
+            added += np.einsum("is,is->s", innovations, innovations)
+        return added
