@@ -20,6 +20,7 @@ _HOMES = {
     "Kernel": "model.kernels",
     "Radial": "model.kernels",
     "Matern": "model.matern",
+    "Wendland": "model.wendland",
     "Gaussian": "model.kernels",
     "Cauchy": "model.kernels",
     "IntegratedBrownian": "model.kernels",

@@ -130,7 +130,9 @@ ENGINES = (
     Offer(
         (False, True, False),
         lambda request: True,
-        lambda request: _sparse(request, False, SCATTERED_NEIGHBOURS[min(request.d, 6)], _SCATTERED_TOLERANCE),
+        lambda request: _sparse(
+            request, False, SCATTERED_NEIGHBOURS[min(request.d, 6)], _SCATTERED_TOLERANCE
+        ),
         lambda sample, m: Groups(sample.x, sample.data, m),
     ),
 )

@@ -48,7 +48,9 @@ def paths_on(kernels: Sequence[Kernel], x: Floats, grid: Grid | None, z: Iterabl
     return Spectral.side_by_side(parts)
 
 
-def sample_paths(kernel: Kernel, x: Floats, grid: Grid | None, z: Floats, d: int | None = None) -> DoubleDouble:
+def sample_paths(
+    kernel: Kernel, x: Floats, grid: Grid | None, z: Floats, d: int | None = None
+) -> DoubleDouble:
     """One path for each column of standard normal z, at `points_needed` points."""
     y, d = DoubleDouble(z.copy()), d or min(x.shape[1], max(SCATTERED_NEIGHBOURS))
     levels = grid.levels() if grid else []

@@ -16,6 +16,11 @@ _REFINED_ON_A_GRID = 0.1  # of the evaluations, since only the largest estimates
 def _evaluation(method: Method, n: int, d: int, series: int, cv: bool) -> Cost:
     """One kernel at one size, in float64."""
     m, passes = method.neighbours, 2 if cv else 1
+    if method.periodic:  # the levels before the last are counted in
+        return Cost(
+            2e-3 * math.log2(n) + n * (8e-8 / d + 5e-9 * series * passes),
+            n * (60 + 24 * d + 50 * series * passes),
+        )
     if not m:
         blocks = 2**d if method.on_grid else 1
         size = n / blocks
@@ -53,12 +58,12 @@ def search_cost(
         dense = [
             (size, 2**task.d if method.on_grid else 1)
             for method, size in largest.items()
-            if not method.neighbours
+            if not (method.neighbours or method.periodic)
         ]
         shared += (
             12 * sum(blocks * arb_seconds(min(size // blocks, 512)) for size, blocks in dense) / task.d**2
         )
-    if experiment.truth.kind == "sample_path":
+    if experiment.truth.kind == "sample_path" and not methods[n].periodic:
         exact = min(n, EXACT_RANGE)
         serial += len(task.nu0) * 2 * exact**3 / _FLOPS
         memory += 24 * exact**2 + (700 * n if experiment.grid(task.d) is None else 0)

@@ -51,6 +51,10 @@ class WithDeepLevels(Sampled):
         """Why there can be no deep levels in this dimension, if there cannot."""
         if self.truth.kind == "sample_path":
             return "deep levels need a function, not a sample path"
+        if self.domain != "cube":
+            return "deep levels need the cube"
+        if getattr(self, "family", "matern") != "matern":
+            return "deep levels need the Matérn kernel"
         if self.design != "dyadic":
             return "deep levels need the dyadic design"
         return f"deep levels need d ≤ {LARGEST_DIMENSION}" if d > LARGEST_DIMENSION else ""

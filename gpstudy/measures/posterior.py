@@ -20,8 +20,8 @@ from gpstudy.measures.base import (
     status_variable,
 )
 from gpstudy.measures.costs import arb_seconds
+from gpstudy.measures.family import Modelled
 from gpstudy.measures.sampled import Sampled, by_nu0
-from gpstudy.model.matern import Matern
 from gpstudy.numerics.arithmetic import FLOAT64
 from gpstudy.status import Status
 
@@ -31,8 +31,8 @@ _MOST_POINTS = 255  # the longest lengthscales need Arb
 _CELL = ("nu0", "d", "n", "lengthscale", "replicate")
 
 
-class Posteriors(Sampled):
-    """For a Matérn kernel at a fixed ladder of λ, along the diagonal of the cube and a little beyond."""
+class Posteriors(Sampled, Modelled):
+    """For a kernel at a fixed ladder of λ, along the diagonal of the cube and a little beyond."""
 
     variables: ClassVar[dict[str, Variable]] = {
         "objective": Variable(("estimator", *_CELL), "the objective, up to a constant"),
@@ -44,12 +44,17 @@ class Posteriors(Sampled):
     }
 
     measure: Literal["posterior"] = "posterior"
-    nu: Positive = Field(description="ν, the smoothness of the model.")
+    nu: Positive = Field(default=1.0, description="ν, the smoothness of the model, if its kernel has one.")
+
+    def varied_parameters(self) -> tuple[str, ...]:
+        return ("lengthscale",)
 
     @model_validator(mode="after")
     def _few_points(self) -> Self:
         if max(self.sizes(d)[-1] for d in self.d) > _MOST_POINTS:
             raise ValueError(f"max_n is too large for this measure; lower it to {_MOST_POINTS} or less")
+        if self.domain == "sphere":
+            raise ValueError("this measure follows the diagonal of the cube, which leaves the sphere")
         return self
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
@@ -67,8 +72,8 @@ class Posteriors(Sampled):
 
     def compute(self, task: Task) -> Arrays:
         sample, methods, variance = self.observe(task), self.methods(task.d), self.kernel.scale**2
-        at = np.repeat(np.array(POSITIONS)[:, None], task.d, axis=1)
-        kernels = [Matern(self.nu, lengthscale) for lengthscale in LENGTHSCALES]
+        at = self.region(task.d).embed(np.repeat(np.array(POSITIONS)[:, None], task.d, axis=1))
+        kernels = [self.kernel_at(task.d, self.nu, lengthscale) for lengthscale in LENGTHSCALES]
         terms = [scales(sample, methods, kernel, cv=True) for kernel in kernels]
         found = [
             [condition(kernel, sample.x[:n], sample.data.rows, at) for kernel in kernels] for n in methods

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -32,9 +33,9 @@ from gpstudy.measures.base import (
 from gpstudy.measures.costs import conditioning_cost, kernel_cost, search_cost
 from gpstudy.measures.deep import DeepPrediction
 from gpstudy.measures.depth import WithDeepLevels
+from gpstudy.measures.family import MODEL_NU, Modelled
+from gpstudy.measures.placement import has_cut_off
 from gpstudy.measures.sampled import GEOMETRY, by_nu0
-from gpstudy.model.geometry import corners
-from gpstudy.model.matern import Matern
 from gpstudy.model.smooth_truths import Translates
 from gpstudy.model.truths import SamplePath, Singular
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats, Ints
@@ -42,7 +43,6 @@ from gpstudy.status import Status
 
 LEVELS = (0.5, 0.8, 0.95)
 ESTIMATED = "ml"
-_INSET = 2.0**-40  # of the corners, since a truth is defined on the open cube
 _RESOLVED = 0.01  # the share of an error that rounding may have
 _CELL = ("nu0", "d", "n", "model", "replicate")
 
@@ -51,10 +51,10 @@ def _models(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(value for _, value in in_order(tuple((value == ESTIMATED, value) for value in values)))
 
 
-class Prediction(WithDeepLevels):
+class Prediction(WithDeepLevels, Modelled):
     """Predict, from the first n points, the next n.
 
-    Unless the truth is a sample path, also predict the corners of the cube and a probe, which is the truth's
+    Unless the truth is a sample path, also predict the corners of the domain and a probe, which is the truth's
     singularity if that is fixed, and else (⅓, …, ⅓).
     """
 
@@ -79,8 +79,14 @@ class Prediction(WithDeepLevels):
 
     measure: Literal["prediction"] = "prediction"
     nu: Annotated[tuple[Positive | Literal["ml"], ...], BeforeValidator(as_list), AfterValidator(_models)] = (
-        Field(description="ν, the smoothness of the model, or ml to estimate it at each n within (0.2, 6).")
+        Field(
+            default=MODEL_NU.default,
+            description="ν, the smoothness of the model, or ml to estimate it at each n within (0.2, 6).",
+        )
     )
+
+    def varied_parameters(self) -> tuple[str, ...]:
+        return ("nu",) if ESTIMATED in self.nu else ()
 
     def obstacle_to_depth(self, d: int) -> str:
         if self.truth.kind == "smooth":
@@ -115,69 +121,71 @@ class Prediction(WithDeepLevels):
 
     def probes(self, d: int) -> Floats:
         centre = self.truth.centre if isinstance(self.truth, Singular) and not self.truth.is_random else 1 / 3
-        return np.concatenate([abs(corners(d) - _INSET), np.full((1, d), centre)])
+        region = self.region(d)
+        probe = region.from_truth(np.full((1, d), centre), has_cut_off(self.truth))
+        return np.concatenate([region.inner_extremes(), probe if len(probe) else region.probes(1000)[-1:]])
 
     def _observe_beyond(self, task: Task) -> tuple[Sample, Floats, Ints]:
         """The sample, all points at which its data are known, and the rows of the corners and the probe."""
         n, d = self.sizes(task.d)[-1], task.d
-        grid = self.sequence.grid(2 * n, d)
+        grid = self.sequence(d).grid(2 * n, d)
         if isinstance(self.truth, SamplePath):
             x, fixed = self.points(task, points_needed(2 * n, grid)), np.arange(0)
         else:
             x = self.sites(task)
             fixed = np.arange(2 * n, len(x))
-        return Sample(x[:n], self.data(task, x, grid), self.grid(d)), x, fixed
+        return self.sample(task, x, n, self.data(task, x, grid)), x, fixed
 
     def _fit(self, task: Task, sample: Sample, nu: float | str) -> dict[str, np.ndarray]:
         """The model's ν, the data fit and their status, by size and series."""
-        methods, length = self.methods(task.d), self.kernel.lengthscale
+        methods, kernel_at = self.methods(task.d), partial(self.kernel_at, task.d)
         if isinstance(nu, str):
             ml, weights = [ESTIMATORS[nu]], np.full((1, sample.data.series), -2 * math.log(self.kernel.scale))
-            evaluator = evaluator_for(sample, lambda value: Matern(value, length), ml)
+            evaluator = evaluator_for(sample, kernel_at, ml)
             best = search(evaluator, methods, ml, weights, DEFAULT_BOUNDS)
             return {
                 "nu": best.value[0, :, 0],
                 "data_fit": best.data_fit[0, :, 0],
                 "status": best.status[0, :, 0],
             }
-        found = scales(sample, methods, Matern(nu, length), cv=False)
+        found = scales(sample, methods, kernel_at(nu), cv=False)
         return {
             "nu": np.full(found.scale[0].shape, nu),
             "data_fit": found.data_fit[0],
             "status": found.status[0],
         }
 
-    def _summarise(self, found: Posterior, at: Floats, n: int) -> dict[str, np.ndarray]:
+    def _summarise(self, found: Posterior, inner: np.ndarray, n: int) -> dict[str, np.ndarray]:
         """By series."""
         errors, scores = abs(found.error), found.scores() / self.kernel.scale
-        inner = (abs(at - 0.5) <= 0.25).all(axis=1)
         inner_error = errors[inner].max(axis=0, initial=0)
         rounding = found.rounding[inner].max(axis=0, initial=0)
         return {
             "largest_error": errors.max(axis=0),
             "inner_error": inner_error,
             "largest_score": scores.max(axis=0),
-            "probe_score": scores[-1] if len(at) > n else np.full_like(scores[-1], np.nan),
+            "probe_score": scores[-1] if len(inner) > n else np.full_like(scores[-1], np.nan),
             "coverage": np.array([(scores[:n] <= critical_value(level)).mean(axis=0) for level in LEVELS]),
             "resolved": (rounding <= _RESOLVED * inner_error) & found.bits.all(),
         }
 
     def _predict(
-        self, sample: Sample, x: Floats, rows: Ints, n: int, nu: float, series: Ints, neighbours: int
+        self, d: int, sample: Sample, x: Floats, rows: Ints, n: int, nu: float, series: Ints, neighbours: int
     ) -> dict[str, np.ndarray]:
         """Errors can lie far below the standard deviation, and so need more precision than it does."""
+        region = self.region(d)
 
         def attempt(cheapest: int) -> dict[str, np.ndarray]:
             found = condition(
-                Matern(nu, self.kernel.lengthscale),
-                x[:n],
+                self.kernel_at(d, nu),
+                sample.x[:n],
                 lambda which, a: sample.data.rows(which, a)[:, series],
-                x[rows],
+                region.embed(x[rows]),
                 lambda which, a: sample.data.rows(rows[which], a)[:, series],
                 neighbours,
                 cheapest,
             )
-            return self._summarise(found, x[rows], n)
+            return self._summarise(found, region.is_inner(x[rows]), n)
 
         first = attempt(0)
         if first["resolved"].all():
@@ -202,7 +210,8 @@ class Prediction(WithDeepLevels):
             rows, used = np.concatenate([np.arange(n, 2 * n), fixed]), cells["nu"][i, k]
             for nu in np.unique(used[~np.isnan(used)]):
                 series = np.flatnonzero(used == nu)
-                found = self._predict(sample, x, rows, n, float(nu), series, self._neighbours(method, task.d))
+                neighbours = self._neighbours(method, task.d)
+                found = self._predict(task.d, sample, x, rows, n, float(nu), series, neighbours)
                 cells["status"][i, k, series[~found.pop("resolved")]] = Status.precision_limited
                 for name, values in found.items():
                     cells[name][..., i, k, series] = values

@@ -10,16 +10,19 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from gpstudy.engines.choice import EngineName, Method, Sample, choose
-from gpstudy.engines.sampling import points_needed, sample_paths
+from gpstudy.engines.sampling import paths_on, points_needed
 from gpstudy.estimators.inputs import MOST_POINTS
 from gpstudy.measures.base import NO_NU0, Dimension, Experiment, Positives, Task, Variable
+from gpstudy.measures.placement import check_placement, has_cut_off, kind_on
 from gpstudy.model.data import Data, Evaluated, Function, Stored
 from gpstudy.model.designs import DESIGNS, Design
-from gpstudy.model.extensions import LoadedDesign, UserDesign
-from gpstudy.model.geometry import fill_distance, grid_geometry, separation_radius
+from gpstudy.model.extensions import LoadedDesign, LoadedDomain, UserDesign, UserDomain
+from gpstudy.model.geometry import grid_geometry, separation_radius
 from gpstudy.model.grid import Grid
 from gpstudy.model.matern import Matern
 from gpstudy.model.named_truths import AnyTruth
+from gpstudy.model.plugins import Plugin
+from gpstudy.model.regions import REGIONS, Region
 from gpstudy.model.smooth_truths import Smooth
 from gpstudy.model.streams import stream
 from gpstudy.model.truths import SamplePath, UserTruth
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 
 
 def shape_of(value: Any) -> str:
-    return "mapping" if isinstance(value, dict | UserDesign) else "single"
+    return "mapping" if isinstance(value, dict | Plugin) else "single"
 
 
 Size = Annotated[int, Field(ge=2, le=MOST_POINTS)]
@@ -43,10 +46,15 @@ AnyDesign = Annotated[
     | Annotated[UserDesign, Tag("mapping")],
     Discriminator(shape_of),
 ]
+AnyDomain = Annotated[
+    Annotated[Literal["cube", "ball", "l_shape", "sphere", "torus"], Tag("single")]
+    | Annotated[UserDomain, Tag("mapping")],
+    Discriminator(shape_of),
+]
 
 GEOMETRY = {
     "fill_distance": Variable(
-        ("d", "n"), "h, the radius of the largest ball in the cube that holds no point"
+        ("d", "n"), "h, the largest distance from a place in the domain to its nearest point"
     ),
     "separation_radius": Variable(("d", "n"), "q, half the least distance between two points"),
     "mesh_ratio": Variable(("d", "n"), "h/q, which stays bounded for a quasi-uniform design"),
@@ -58,34 +66,50 @@ class Designed(Experiment):
 
     extends_along: ClassVar[Mapping[str, str]] = {"n": "max_n"}
 
+    domain: AnyDomain = Field(default="cube", description="cube, ball, l_shape, sphere, torus, or your own.")
     design: AnyDesign = Field(default="dyadic", description="The sequence of points.")
     max_n: Sizes = Field(description="The largest number of points: one number, or one for each d.")
+    min_n: int = Field(default=2, ge=2, description="Sizes below this are left out.")
 
     @model_validator(mode="after")
     def _every_dimension_has_sizes(self) -> Self:
         for d in self.d:
             if isinstance(self.max_n, dict) and d not in self.max_n:
                 raise ValueError(f"max_n has no entry for d = {d}; add one, or give a single number")
+            if self.domain == "l_shape" and d == 1:
+                raise ValueError("the l_shape needs d ≥ 2")
             if not self.sizes(d):
-                raise ValueError(
-                    f"max_n is below the design's first size in d = {d}; raise it to {3**d} or more"
-                )
+                later = [n for n in self.sequence(d).sizes(MOST_POINTS, d) if n >= self.min_n]
+                remedy = f"raise it to {later[0]} or more" if later else "lower min_n"
+                raise ValueError(f"max_n is below the design's first size in d = {d}; {remedy}")
         return self
 
+    def region(self, d: int) -> Region:
+        return REGIONS[self.domain](d) if isinstance(self.domain, str) else LoadedDomain(d, self.domain)
+
+    def sequence(self, d: int) -> Design:
+        own = LoadedDesign(self.design) if isinstance(self.design, UserDesign) else DESIGNS[self.design]
+        return self.region(d).design(own)
+
     @property
-    def sequence(self) -> Design:
-        return LoadedDesign(self.design) if isinstance(self.design, UserDesign) else DESIGNS[self.design]
+    def is_stationary(self) -> bool:
+        """Whether the model's kernel is, as the engines for grids need."""
+        return True
+
+    def identity(self, d: int) -> dict[str, Any]:
+        return {key: value for key, value in super().identity(d).items() if key != "min_n"}
 
     def sizes(self, d: int) -> list[int]:
         largest = self.max_n[d] if isinstance(self.max_n, dict) else self.max_n
-        return self.kept("n", self.sequence.sizes(largest, d))
+        return self.kept("n", (n for n in self.sequence(d).sizes(largest, d) if n >= self.min_n))
 
     def grid(self, d: int) -> Grid | None:
-        return self.sequence.grid(self.sizes(d)[-1], d)
+        return self.sequence(d).grid(self.sizes(d)[-1], d)
 
     def points(self, task: Task, n: int | None = None) -> Floats:
-        """The first n points; by default, as many as the largest size."""
-        return self.sequence.points(n or self.sizes(task.d)[-1], task.d, stream(task.seed, "design", task.d))
+        """The first n points, in the domain's own coordinates; by default, as many as the largest size."""
+        d = task.d
+        return self.sequence(d).points(n or self.sizes(d)[-1], d, stream(task.seed, "design", d))
 
     def geometry(self, task: Task) -> dict[str, Floats]:
         """The variables of GEOMETRY."""
@@ -93,15 +117,16 @@ class Designed(Experiment):
         if grid := self.grid(task.d):
             fill, separation = np.array([grid_geometry(grid.level(n)) for n in sizes]).T
         else:
-            x = self.points(task)
-            fill, separation = np.array([(fill_distance(x[:n]), separation_radius(x[:n])) for n in sizes]).T
+            x, region = self.points(task), self.region(task.d)
+            fill = np.array([region.fill_distance(x[:n]) for n in sizes])
+            separation = np.array([separation_radius(region.embed(x[:n])) for n in sizes])
         return {"fill_distance": fill, "separation_radius": separation, "mesh_ratio": fill / separation}
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         return {"n": self.sizes(d)}
 
     def facts(self) -> dict[str, Any]:
-        return {"quasi_uniform": {str(d): self.sequence.quasi_uniform(d) for d in self.d}}
+        return {"quasi_uniform": {str(d): self.sequence(d).quasi_uniform(d) for d in self.d}}
 
 
 class Whitened(Designed):
@@ -119,7 +144,8 @@ class Whitened(Designed):
         return self
 
     def methods(self, d: int) -> dict[int, Method]:
-        return {n: choose(n, d, self.grid(d), self.engine, self.neighbours) for n in self.sizes(d)}
+        grid = self.grid(d) if self.is_stationary else None
+        return {n: choose(n, d, grid, self.engine, self.neighbours) for n in self.sizes(d)}
 
 
 def by_nu0(array: np.ndarray, task: Task, axis: int = 1) -> np.ndarray:
@@ -141,6 +167,8 @@ class Sampled(Whitened):
             raise ValueError("nu0 is missing; give the smoothness of the truth, such as nu0: [0.75, 1.5]")
         for d in self.d:
             self.truth.check(d)
+            if isinstance(self.domain, str):  # a user's is checked when its code may run
+                check_placement(self.truth, self.region(d))
         if self.replicates > 1 and not self.truth.is_random:
             raise ValueError(
                 "replicates of this truth would all be the same; use replicates: 1, or centre: random"
@@ -149,7 +177,7 @@ class Sampled(Whitened):
 
     def facts(self) -> dict[str, Any]:
         spaces = {"rkhs_lengthscales": self.truth.rkhs_lengthscales} if isinstance(self.truth, Smooth) else {}
-        return super().facts() | {"kind": self.truth.kind} | spaces
+        return super().facts() | {"kind": kind_on(self.truth, self.region(self.d[0]))} | spaces
 
     def block(self, d: int) -> int:
         """About four million values to a shard."""
@@ -169,34 +197,42 @@ class Sampled(Whitened):
 
     def probes(self, d: int) -> Floats:
         """The points off the design at which it is evaluated too."""
-        return np.empty((0, d))
+        return self.region(d).extremes()[:0]
 
     def sites(self, task: Task) -> Floats:
         """All the points at which a function is evaluated."""
         return np.concatenate([self.points(task, self.reach(task.d)), self.probes(task.d)])
 
     def observe(self, task: Task) -> Sample:
-        """The design with the truth's values."""
+        """The design, as the kernel sees it, with the truth's values."""
         n, grid = self.sizes(task.d)[-1], self.grid(task.d)
         x = self.points(task, points_needed(n, grid) if isinstance(self.truth, SamplePath) else n)
-        return Sample(x[:n], self.data(task, x, grid), grid)
+        by_position = not all(method.periodic for method in self.methods(task.d).values())
+        return self.sample(task, x, n, self.data(task, x, grid), by_position)
+
+    def sample(self, task: Task, x: Floats, n: int, data: Data, by_position: bool = True) -> Sample:
+        """The first n of the points x. Only the torus's own engine does without their embedded positions.
+
+        On the torus those are rounded, which disturbs the values as much as their own rounding to float64 would.
+        """
+        if self.domain == "torus" and by_position:
+            data = Stored(data.values(len(x), FLOAT64), data.rounding(len(x)))
+        return Sample(self.region(task.d).embed(x[:n]), data, self.grid(task.d))
 
     def data(self, task: Task, x: Floats, grid: Grid | None) -> Data:
         """The truth at any points. For a sample path their number must be one that `points_needed` gives."""
-        truth = self.truth
+        truth, region = self.truth, self.region(task.d)
         if task.values is not None:
             return Stored.from_array(task.values[: len(x)])
         if isinstance(truth, SamplePath):
-            paths = []
-            for nu0 in task.nu0:
-                z = np.column_stack([rng.standard_normal(len(x)) for rng in self.streams(task, nu0)])
-                paths.append(
-                    sample_paths(Matern(nu0, self.kernel.lengthscale), x, grid, self.kernel.scale * z)
-                )
-            return Stored(np.concatenate(paths, axis=1))
+            kernels = [Matern(nu0, self.kernel.lengthscale) for nu0 in task.nu0]
+            draws = ([rng.standard_normal(len(x)) for rng in self.streams(task, nu0)] for nu0 in task.nu0)
+            z = (self.kernel.scale * np.column_stack(own) for own in draws)
+            return paths_on(kernels, x if grid else region.embed(x), grid, z, task.d)
         if isinstance(truth, UserTruth):
             return Stored.from_array(self.truth_values(task, x))
-        return Evaluated(self.functions(task), x)
+        check_placement(truth, region)
+        return Evaluated(self.functions(task), region.to_truth(x, has_cut_off(truth)))
 
     def functions(self, task: Task) -> list[Function]:
         """By series."""
@@ -219,6 +255,6 @@ class Sampled(Whitened):
         import xarray as xr
 
         sample = self.observe(task)
-        columns = {f"x{k + 1}": column for k, column in enumerate(sample.x.T)}
+        columns = {f"x{k + 1}": column for k, column in enumerate(self.points(task).T)}
         columns["y"] = sample.data.values(len(sample.x), FLOAT64)[:, 0]
         return {"data": xr.Dataset({name: ("point", column) for name, column in columns.items()})}

@@ -23,13 +23,13 @@ from gpstudy.measures.base import (
 from gpstudy.measures.costs import kernel_cost
 from gpstudy.measures.deep import DeepScale
 from gpstudy.measures.depth import WithDeepLevels
+from gpstudy.measures.family import MODEL_NU, Modelled
 from gpstudy.measures.sampled import GEOMETRY, by_nu0
-from gpstudy.model.matern import Matern
 
 _CELL = ("estimator", "nu0", "d", "n", "nu", "replicate")
 
 
-class Scale(WithDeepLevels):
+class Scale(WithDeepLevels, Modelled):
     """Estimate σ with ν and λ fixed."""
 
     variables: ClassVar[dict[str, Variable]] = {
@@ -43,7 +43,7 @@ class Scale(WithDeepLevels):
     extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "estimator": "estimators", "nu": "nu"}
 
     measure: Literal["scale"] = "scale"
-    nu: Positives = Field(description="ν, the smoothness of the model.")
+    nu: Positives = MODEL_NU
     estimators: Families = Field(default=("ml",), description="ml, cv or both.")
 
     def parts(self) -> list[Experiment]:
@@ -59,7 +59,7 @@ class Scale(WithDeepLevels):
 
     def compute(self, task: Task) -> Arrays:
         sample, methods, cv = self.observe(task), self.methods(task.d), "cv" in self.estimators
-        found = [scales(sample, methods, Matern(nu, self.kernel.lengthscale), cv) for nu in self.nu]
+        found = [scales(sample, methods, self.kernel_at(task.d, nu), cv) for nu in self.nu]
         wanted = [FAMILIES.index(name) for name in self.estimators]
         cells = {
             name: by_nu0(np.stack([getattr(each, name)[wanted] for each in found], axis=2), task)

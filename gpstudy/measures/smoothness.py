@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -30,10 +31,8 @@ from gpstudy.measures.base import (
 from gpstudy.measures.costs import search_cost
 from gpstudy.measures.deep import DeepSmoothness
 from gpstudy.measures.depth import WithDeepLevels
+from gpstudy.measures.family import Modelled
 from gpstudy.measures.sampled import GEOMETRY, by_nu0
-from gpstudy.model.extensions import LoadedKernel, UserKernel
-from gpstudy.model.kernels import Kernel
-from gpstudy.model.matern import Matern
 from gpstudy.model.truths import SamplePath
 
 if TYPE_CHECKING:
@@ -61,7 +60,7 @@ def _checked_bounds(bounds: tuple[float, float]) -> tuple[float, float]:
     return interval(bounds, LARGEST_NU)
 
 
-class Smoothness(WithDeepLevels):
+class Smoothness(WithDeepLevels, Modelled):
     """Estimate ν with σ and λ fixed, or with σ profiled."""
 
     variables: ClassVar[dict[str, Variable]] = {
@@ -99,9 +98,12 @@ class Smoothness(WithDeepLevels):
     amplitudes: Positives | None = Field(
         default=None, description="Multiples of the truth. Default: 1 for sample paths, else powers of 4."
     )
-    family: UserKernel | None = Field(
-        default=None, description="Your own kernel, in place of the Matérn kernel."
-    )
+
+    def varied_parameters(self) -> tuple[str, ...]:
+        return ("nu",)
+
+    def largest_smoothness(self) -> float:
+        return self.bounds[1]
 
     @property
     def ladder(self) -> tuple[float, ...]:
@@ -113,8 +115,6 @@ class Smoothness(WithDeepLevels):
         return "cv" in map(family_of, self.estimators)
 
     def obstacle_to_depth(self, d: int) -> str:
-        if self.family:
-            return "deep levels need the Matérn kernel"
         if self.bounds[0] >= _HIGHEST_DEEP_START:
             return f"deep levels need a search that starts below ν = {_HIGHEST_DEEP_START:g}"
         return super().obstacle_to_depth(d)
@@ -126,10 +126,6 @@ class Smoothness(WithDeepLevels):
             "bounds": self.bounds,
         }
         return [self, DeepSmoothness(**shared, **own)] if (shared := self.deep_settings()) else [self]
-
-    def kernel_at(self, nu: float) -> Kernel:
-        lengthscale = self.kernel.lengthscale
-        return LoadedKernel(self.family, nu, lengthscale) if self.family else Matern(nu, lengthscale)
 
     def objectives(self) -> list[Estimator]:
         return [estimator_of(entry) for entry in self.estimators]
@@ -160,9 +156,8 @@ class Smoothness(WithDeepLevels):
         """`theorems` maps each estimator to the one whose theorems it should obey, if any."""
         theorems = {label_of(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
         return super().facts() | {
-            "true_model": isinstance(self.truth, SamplePath) and self.family is None,
+            "true_model": isinstance(self.truth, SamplePath) and self.family == "matern",
             "terms": {label: family_of(e) for label, e in zip(theorems, self.estimators, strict=True)},
-            "sobolev_kernel": self.family is None or self.family.sobolev,
             "theorems": {label: like if like in FAMILIES else None for label, like in theorems.items()},
         }
 
@@ -174,7 +169,7 @@ class Smoothness(WithDeepLevels):
         return self.compute_with(task, self.evaluator(task))
 
     def evaluator(self, task: Task) -> Evaluator:
-        return evaluator_for(self.observe(task), self.kernel_at, self.objectives())
+        return evaluator_for(self.observe(task), partial(self.kernel_at, task.d), self.objectives())
 
     def compute_with(self, task: Task, evaluator: Evaluator) -> Arrays:
         methods, series = self.methods(task.d), len(task.nu0) * len(task.replicates)
@@ -204,7 +199,9 @@ class Smoothness(WithDeepLevels):
         curves = np.full((len(self.estimators), len(nu)), np.nan)
         sample = self.observe(task)
         for k in range(len(nu)):
-            by_size = evaluate(sample, method, self.kernel_at(float(nu[k])), [n], self._cross_validates)
+            by_size = evaluate(
+                sample, method, self.kernel_at(task.d, float(nu[k])), [n], self._cross_validates
+            )
             if not by_size:
                 break
             curves[:, k] = [

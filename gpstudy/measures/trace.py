@@ -1,4 +1,4 @@
-"""The measure `trace`: Driscoll’s trace for two Matérn kernels."""
+"""The measure `trace`: Driscoll’s trace for a Matérn kernel and the model’s."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from gpstudy.engines.choice import LARGEST_EXACT
 from gpstudy.estimators.comparison import reached, traces
@@ -21,13 +21,13 @@ from gpstudy.measures.base import (
     status_variable,
 )
 from gpstudy.measures.costs import conditioning_cost
-from gpstudy.measures.sampled import Designed
+from gpstudy.measures.family import MODEL_NU, Modelled
 from gpstudy.model.matern import Matern
 
 _CELL = ("nu0", "d", "n", "nu")
 
 
-class Trace(Designed):
+class Trace(Modelled):
     """tr(K_ν₀ K_ν⁻¹), on the exact engine."""
 
     variables: ClassVar[dict[str, Variable]] = {
@@ -37,7 +37,7 @@ class Trace(Designed):
     extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "nu": "nu"}
 
     measure: Literal["trace"] = "trace"
-    nu: Positives = Field(description="ν, the smoothness of the model.")
+    nu: Positives = MODEL_NU
     replicates: Once = 1
 
     @model_validator(mode="after")
@@ -58,9 +58,11 @@ class Trace(Designed):
         return Cost(slowdown * pair.seconds, 64 * n**2)
 
     def compute(self, task: Task) -> Arrays:
-        x, sizes, length = self.points(task), self.sizes(task.d), self.kernel.lengthscale
+        d, length = task.d, self.kernel.lengthscale
+        x, sizes = self.region(d).embed(self.points(task)), self.sizes(d)
         found = [
-            [traces(x, Matern(nu0, length), Matern(nu, length), sizes) for nu in self.nu] for nu0 in task.nu0
+            [traces(x, Matern(nu0, length), self.kernel_at(d, nu), sizes) for nu in self.nu]
+            for nu0 in task.nu0
         ]
         trace = np.swapaxes(found, 1, 2)
         return {"trace": trace, "status": reached(trace)}

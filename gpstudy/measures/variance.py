@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import scipy
-from pydantic import Field
 
 from gpstudy.engines.choice import Sample, by_method
 from gpstudy.engines.conditioning import condition, neighbours_for
@@ -24,21 +23,20 @@ from gpstudy.measures.base import (
     status_variable,
 )
 from gpstudy.measures.costs import conditioning_cost, kernel_cost
+from gpstudy.measures.family import MODEL_NU, Modelled
 from gpstudy.measures.sampled import GEOMETRY, Whitened
 from gpstudy.model.data import Stored
-from gpstudy.model.geometry import corners
-from gpstudy.model.matern import Matern
 
 _EMPTIEST = 256
 _CELL = ("d", "n", "nu")
 
 
-class Variance(Whitened):
-    """Conditional variances of the Matérn kernel, which need no data."""
+class Variance(Whitened, Modelled):
+    """Conditional variances, which need no data."""
 
     variables: ClassVar[dict[str, Variable]] = {
         "largest": Variable(
-            _CELL, "the largest variance at the corners and the emptiest of the next n points"
+            _CELL, "the largest variance at the domain's corners and the emptiest of the next n points"
         ),
         "least": Variable(_CELL, "the least leave-one-out variance"),
         "status": status_variable(*_CELL),
@@ -47,7 +45,7 @@ class Variance(Whitened):
     extends_along: ClassVar[dict[str, str]] = {"n": "max_n", "nu": "nu"}
 
     measure: Literal["variance"] = "variance"
-    nu: Positives = Field(description="ν, the smoothness of the model.")
+    nu: Positives = MODEL_NU
     nu0: Unlabelled = NO_NU0
     replicates: Once = 1
 
@@ -63,13 +61,16 @@ class Variance(Whitened):
 
     def compute(self, task: Task) -> Arrays:
         methods, d = self.methods(task.d), task.d
-        x = self.points(task, 2 * max(methods))
+        region = self.region(d)
+        x = region.embed(self.points(task, 2 * max(methods)))
+        # The kernels on an interval are not defined at its ends.
+        corners = region.embed(region.extremes() if self.is_stationary else region.inner_extremes())
         sample = Sample(x[: max(methods)], Stored(np.zeros((max(methods), 1))), self.grid(d))
-        kernels = [Matern(nu, self.kernel.lengthscale) for nu in self.nu]
+        kernels = [self.kernel_at(d, nu) for nu in self.nu]
         largest, least = np.full((2, len(methods), len(kernels)), np.nan)
         for i, (n, method) in enumerate(methods.items()):
             gaps = scipy.spatial.KDTree(x[:n]).query(x[n : 2 * n])[0]
-            at = np.concatenate([corners(d), x[n + np.argsort(-gaps, kind="stable")[:_EMPTIEST]]])
+            at = np.concatenate([corners, x[n + np.argsort(-gaps, kind="stable")[:_EMPTIEST]]])
             for k, kernel in enumerate(kernels):
                 found = condition(kernel, x[:n], sample.data.rows, at, neighbours=neighbours_for(method, d))
                 largest[i, k] = found.variance.max()

@@ -54,6 +54,11 @@ class Region(Domain):
         """The same, just inside."""
         return self.from_unit_cube(abs(corners(self.d) - _INSET))
 
+    def is_inner(self, x: Floats) -> np.ndarray:
+        """Whether each point lies well away from the cube's boundary. If none does, all count."""
+        inner = abs(x - 0.5).max(axis=1) <= 0.25
+        return inner if inner.any() else ~inner
+
     def to_truth(self, x: Floats, cut_off: bool) -> Floats:
         """Where a built-in truth, which is a function on the cube, is evaluated for these points."""
         return x
@@ -82,7 +87,9 @@ class Region(Domain):
         count, tree = max(2 * len(x), _FEWEST_PROBES), scipy.spatial.KDTree(self.embed(x))
         probes = Mapped(Kronecker(), self.from_unit_cube).points(count, self.d, np.random.default_rng(0))
         start = np.concatenate([self.extremes(), probes])
-        return largest_gap(lambda at: tree.query(self.embed(at))[0], start, count ** (-1 / self.d), self.nearby)
+        return largest_gap(
+            lambda at: tree.query(self.embed(at))[0], start, count ** (-1 / self.d), self.nearby
+        )
 
 
 @dataclass(frozen=True)
@@ -143,7 +150,7 @@ class LShape(Region):
     """The cube without its points that have x₁ ≥ ½ and x₂ ≥ ½. Truths with the cut-off shrink into (0, ½)^d."""
 
     def contains(self, x: Floats) -> np.ndarray:
-        return (x[:, :2] < 0.5).any(axis=1)
+        return x[:, :2].min(axis=1) < 0.5
 
     def nearby(self, x: Floats) -> Floats:
         x, outside = x.clip(0, 1), np.flatnonzero(~self.contains(x))
@@ -177,6 +184,9 @@ class _Closed(Region):
 
     def inner_extremes(self) -> Floats:
         return self.extremes()
+
+    def is_inner(self, x: Floats) -> np.ndarray:
+        return np.ones(len(x), bool)
 
 
 class RoundSphere(_Closed):

@@ -113,12 +113,16 @@ def _series(order: float, half_d: int, arithmetic: Arithmetic) -> _Series:
         # F(1 − b − ν, 1 − a − ν; 1 − ν; z) + factor z^ν F(1 − b, 1 − a; 1 + ν; z).
         count = m + 12 + math.ceil(bits / -math.log2(_NEAR))
         factor = inverse_at_zero * c.gamma() * (-nu).gamma() / (a.gamma() * b.gamma())
-        regular = _terms(arb(1), lambda k: (1 - b - nu + k) * (1 - a - nu + k) / ((1 - nu + k) * (k + 1)), count)
+        regular = _terms(
+            arb(1), lambda k: (1 - b - nu + k) * (1 - a - nu + k) / ((1 - nu + k) * (k + 1)), count
+        )
         singular = _terms(factor, lambda k: (1 - b + k) * (1 - a + k) / ((1 + nu + k) * (k + 1)), count - m)
         regular[m:] = [one + other for one, other in zip(regular[m:], singular, strict=True)]
 
         far_count = math.ceil(bits / -math.log2(_FAR))
-        outer = _terms(inverse_at_zero * 2**mu, lambda k: (mu + k) * (k - kappa) / ((c + k) * (k + 1)), far_count)
+        outer = _terms(
+            inverse_at_zero * 2**mu, lambda k: (mu + k) * (k - kappa) / ((c + k) * (k + 1)), far_count
+        )
 
         def held(terms: Sequence[Any], reach: float = 0.0) -> Numbers:
             """Without the last terms, if they are negligible at arguments up to `reach`."""

@@ -48,7 +48,9 @@ def test_the_transform_is_its_definition(arithmetic, side, d):
 @given(st.floats(0.1, 12), st.floats(0.02, 3), st.sampled_from([(1, 1), (2, 2), (64, 1), (16, 2), (4, 3)]))
 def test_the_matern_spectrum_is_the_transform_of_the_kernel(nu, lengthscale, shape):
     kernel = Matern(nu, lengthscale)
-    assert spectrum(kernel, *shape)[0] == pytest.approx(_by_transform(kernel, *shape, LADDER[3]), rel=1e-10, abs=0)
+    assert spectrum(kernel, *shape)[0] == pytest.approx(
+        _by_transform(kernel, *shape, LADDER[3]), rel=1e-10, abs=0
+    )
 
 
 def test_the_interpolated_spectrum_of_a_long_line():
@@ -102,4 +104,6 @@ def test_a_longer_path_extends_a_shorter_one_and_its_values_keep_its_smoothness(
     short, long = (sample_spectral(kernel, lattice(n, 1), z[:n]) for n in (64, 4096))
     assert long.values(64, FLOAT64) == pytest.approx(short.values(64, FLOAT64), abs=1e-13)
     for data in (long, Stored(long.values(4096, DOUBLE_DOUBLE))):
-        assert terms(lattice(4096, 1), data, kernel).data_fit[0] == pytest.approx((z**2).sum(axis=0), rel=1e-6)
+        assert terms(lattice(4096, 1), data, kernel).data_fit[0] == pytest.approx(
+            (z**2).sum(axis=0), rel=1e-6
+        )
