@@ -48,11 +48,12 @@ def spectral_limit(order: float, thirds: int) -> float:
 
 def _on_one_cusp(case: Case) -> bool:
     settings = case.results.settings
-    on_the_lattice = settings["design"] == "dyadic" and settings.get("family") is None
+    on_the_lattice = settings["design"] == "dyadic" and settings.get("family") in (None, "matern")
     return (
         case.labels["estimator"] == "ml_profiled"
         and settings["truth"].get("name") in _CUSPS
         and on_the_lattice
+        and settings.get("domain", "cube") in ("cube", "torus")
     )
 
 
