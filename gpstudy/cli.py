@@ -99,7 +99,7 @@ def fit(
 
     with exit_on_error():
         try:
-            print(report(**options))
+            report(**options)
         except ValueError as error:
             raise StudyError(f"{file}: {error}") from None
 

@@ -26,7 +26,8 @@ def report(
     noise: str,
     rotation: str,
     **options: Any,
-) -> str:
+) -> None:
+    """The result is printed first, so that a fault in the new points does not cost a long fit."""
     if (predict is None) != (out is None):
         raise ValueError(
             "--predict and --out go together: one names the new points, the other the table to write"
@@ -53,11 +54,11 @@ def report(
         rotation=_number_or_word(rotation),
         **options,
     )
+    print(result.to_json() if as_json else result, flush=True)
     if plot and result.fitted and result.fitted.joint:
         result.plot(plot, overwrite)
     if predict and out:
         _write_predictions(result, predict, out, overwrite, options["decimal"])
-    return result.to_json() if as_json else str(result)
 
 
 def _number_or_word(text: str) -> float | str:
