@@ -5,6 +5,10 @@ from typing import Any
 
 # Loaded on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
+    "run": "studies",
+    "load": "studies",
+    "Study": "studies",
+    "sample_path": "estimators.paths",
     "estimate_smoothness": "estimators.smoothness",
     "estimate_scale": "estimators.scale",
     "estimate_lengthscale": "estimators.lengthscale",

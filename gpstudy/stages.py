@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gpstudy.study import processes
-from gpstudy.study.errors import StudyError, exit_on_error
+from gpstudy.study.errors import CONTRADICTED, StudyError, exit_on_error
 from gpstudy.study.store import receipts, shards
 from gpstudy.study.store.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, RUN, SHARDS, VERDICTS, Folder
 from gpstudy.study.store.integrity import files_under, read_json, write_bytes, write_json
@@ -139,7 +139,7 @@ def conclude(folder: Folder, contradictions: list[str]) -> None:
     print("Verdicts:", ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "none")
     print("Report:", (folder / REPORT).resolve(), flush=True)
     if contradictions:
-        raise StudyError("the results contradict a theorem:\n  " + "\n  ".join(contradictions))
+        raise StudyError(f"{CONTRADICTED}:\n  " + "\n  ".join(contradictions))
 
 
 def gate(folder: Folder) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from gpstudy.claims import (
     divergence,
     errors,
     exclusion,
+    joint,
     lengthscales,
     profiled,
     scales,
@@ -38,25 +39,30 @@ CLAIMS: list[Claim] = [
     *lengthscales.CLAIMS,
     *sequences.CLAIMS,
     *smoothness.QUESTIONS,
+    *joint.CLAIMS,
 ]
 CLAIMS.sort(key=lambda claim: claim.role == "question")
 
 
-def _labelled(finding: Finding, results: Results) -> Finding:
+def _findings(claim: Claim, results: Results) -> Iterator[Finding]:
     """A variant's labels lead the case, and stand in a field of their own too."""
-    if not results.labels:
-        return finding
-    case = ", ".join(filter(None, [label_text(results.labels), finding.case]))
-    return replace(finding, case=case, details={**finding.details, "labels": results.labels})
+    for finding in claim.findings(results):
+        unmet = results.beyond_theory(finding.nu0) if claim.assumes_theory else ""
+        yield replace(
+            finding,
+            unmet=unmet or finding.unmet,
+            case=", ".join(filter(None, [label_text(results.labels), finding.case])),
+            details={**finding.details, "labels": results.labels} if results.labels else finding.details,
+        )
 
 
 def _judged(claims: Sequence[Claim], experiments: Sequence[Results]) -> list[Verdict]:
     """These claims share the family-wise error."""
     found = [
-        (claim, results.name, _labelled(f, results))
+        (claim, results.name, f)
         for claim in claims
         for results in experiments
-        for f in claim.findings(results)
+        for f in _findings(claim, results)
     ]
     random = sum(1 for *_, f in found if f.measurement and f.measurement.standard_error and not f.unmet)
     return [decide(*item, comparisons=max(random, 1)) for item in found]

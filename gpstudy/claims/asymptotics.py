@@ -14,10 +14,6 @@ from gpstudy.claims.readings import Quantity, ReadingName, read, size_axis, valu
 _OWN_FIELDS = ("d", "nu0", "estimator")  # of a verdict; any other label goes into its `case`
 
 
-def _uneven(case: Case) -> str:
-    return case.uneven
-
-
 @dataclass(frozen=True)
 class Asymptotics:
     """A claim's `findings`: one for each combination of the quantity's labels, in every experiment of a measure.
@@ -31,7 +27,7 @@ class Asymptotics:
     relation: Relation
     predicted: Callable[[Case], float]
     applies: Callable[[Case], bool] = lambda case: True  # other cases get no verdict
-    unmet: Callable[[Case], str] = _uneven  # these are read too, and are not applicable
+    unmet: Callable[[Case], str] = lambda case: case.unmet  # these are read too, and are not applicable
     where: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the only labels to read, by dimension
     resolution: float | None = None  # by default that of the reading, in the case's d
     name: str = ""  # of the quantity, where a claim has several
@@ -61,7 +57,11 @@ class Asymptotics:
         for case in self._cases(results):
             found = read(case, self.quantity, self.reading, self.relation, self.resolution)
             claimed = replace(
-                found, predicted=self.predicted(case), unmet=self.unmet(case), case=self._case_text(case)
+                found,
+                predicted=self.predicted(case),
+                unmet=self.unmet(case),
+                case=self._case_text(case),
+                details={"reading": self.reading, **found.details},
             )
             yield self.amended(case, claimed)
 

@@ -85,6 +85,19 @@ class Results:
         """The model's."""
         return float(self.settings["kernel"]["lengthscale"])
 
+    @property
+    def noise(self) -> float:
+        """The standard deviation of the errors in the data."""
+        return float((self.settings.get("truth") or {}).get("noise", 0))
+
+    def beyond_theory(self, nu0: float | None) -> str:
+        """The unmet hypothesis, if the data are not of the sort that all the sources' results assume."""
+        if self.noise:
+            return "the data are noisy"
+        if self.facts.get("kind", "") is None:
+            return "the truth declares no kind"
+        return "the results assume ν₀ > 0" if nu0 is not None and nu0 <= 0 else ""
+
     def unevenness(self, d: int) -> str:
         """The unmet hypothesis, if the design is not quasi-uniform. A user's word for that is checked."""
         if not self.facts["quasi_uniform"][str(d)]:
@@ -161,6 +174,7 @@ class Claim:
     plot: Plot
     # An identity checks the implementation. A question is the sources' or ours, and a conjecture is a user's.
     role: Literal["theorem", "identity", "question", "conjecture"] = "theorem"
+    assumes_theory: bool = True  # noiseless data, from a truth of a declared kind with ν₀ > 0
 
 
 @dataclass(frozen=True)

@@ -136,5 +136,12 @@ class Conjecture(Settings):
         if self.formula:
             statement = f"Is {quantity} {_RELATIONS[self.relation]} {self.formula}?"
         return Claim(
-            name, "the config", statement, quantity, self._findings, self._plot(measure), "conjecture"
+            name,
+            "the config",
+            statement,
+            quantity,
+            self._findings,
+            self._plot(measure),
+            "conjecture",
+            assumes_theory=False,
         )

@@ -32,14 +32,14 @@ def _has_known_norm(results: Results) -> bool:
 def _fixed_scale_overconfidence(results: Results) -> Iterator[Finding]:
     for case, nu in fixed_models(results):
         centre = results.settings["truth"].get("centre", "random")
-        if centre != "random" and nu > case.nu0:
+        if centre != "random" and results.settings["truth"]["name"] != "jump" and nu > case.nu0:
             on_design = bool((case.data["probe_score"][-1] == 0).any())
             visited = case.rate(
                 case.data["probe_score"],
                 "=",
                 (nu - case.nu0) / case.d,
                 case=f"ν = {nu:g}",
-                unmet=case.uneven or ("the singularity is a point of the design" if on_design else ""),
+                unmet=case.unmet or ("the singularity is a point of the design" if on_design else ""),
             )
             # The deep levels are not told where the singularity is, but their largest score lies beside it.
             # The source says that this can happen, not that it must.
@@ -72,13 +72,13 @@ def _scale_score(results: Results) -> Iterator[Finding]:
     for case, nu in fixed_models(results):
         member = nu < case.nu0 or (nu == case.nu0 and _has_known_norm(results))
         if case.kind != "sample_path" and (member or case.kind == "self_similar"):
-            yield _score_rate(case, True, member, case=f"ν = {nu:g}", unmet=case.uneven)
+            yield _score_rate(case, True, member, case=f"ν = {nu:g}", unmet=case.unmet)
 
 
 def _smoothness_score(results: Results) -> Iterator[Finding]:
     for case in cases(results, "prediction", "d", "nu0", "model"):
         if case.labels["model"] == ESTIMATED and case.kind != "sample_path":
-            unmet = case.uneven or ("" if case.kind == "self_similar" else "the truth is not self-similar")
+            unmet = case.unmet or ("" if case.kind == "self_similar" else "the truth is not self-similar")
             yield _score_rate(case, False, False, unmet=unmet)
 
 
@@ -103,6 +103,7 @@ def _path_coverage(results: Results) -> Iterator[Finding]:
                     case=f"level {level:g}, n = {n:,}",
                     doubt=f"{failed} of {count} replicates are not ok: lower max_n" if failed else "",
                     remedy="raise replicates",
+                    unmet="" if results.facts.get("true_model", True) else "the model is not the paths' own",
                 )
 
 
@@ -112,7 +113,10 @@ def _undersmoothing_coverage(results: Results) -> Iterator[Finding]:
             continue
         kernel, data = results.settings["kernel"], case.data
         same = kernel["lengthscale"] == results.settings["truth"]["lengthscale"]
-        unmet = "" if same else "the norm is known only at the lengthscale of the translates"
+        same &= results.facts.get("family", "matern") == "matern"
+        unmet = (
+            "" if same else "the norm is known only for the kernel of the translates, at their lengthscale"
+        )
         bounded = {
             "error over ‖f‖√V": (
                 data["largest_score"] * kernel["scale"] / np.sqrt(data["squared_norm"]),

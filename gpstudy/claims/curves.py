@@ -52,6 +52,12 @@ class Case:
         return self.results.unevenness(self.d)
 
     @property
+    def unmet(self) -> str:
+        """That, or else the one on the kernel that the rates of a Matérn model need."""
+        other_kernel = not self.results.facts.get("sobolev_kernel", True)
+        return self.uneven or "the kernel's RKHS is not known to be a Sobolev space" * other_kernel
+
+    @property
     def rate_resolution(self) -> float:
         return 0.05 if self.d <= 2 else 0.15
 

@@ -30,12 +30,6 @@ def _smooth(results: Results) -> Iterator[Case]:
                 yield replace(case, data=case.data.sel(amplitude=amplitude))
 
 
-def _unmet(case: Case) -> str:
-    return case.uneven or (
-        "" if case.results.facts["sobolev_kernel"] else "the kernel's RKHS is not a Sobolev space"
-    )
-
-
 def _at_top(case: Case) -> np.ndarray:
     return (case.data["status"] == Status.at_upper_bound).all("replicate").values
 
@@ -57,7 +51,7 @@ def _smooth_divergence(results: Results) -> Iterator[Finding]:
             CAP,
             limit_resolution(case.d),
             reading.measurement,
-            unmet=_unmet(case),
+            unmet=case.unmet,
             doubt=f"the search ends below ν = {CAP:g}: widen bounds" if top <= CAP else reading.doubt,
             remedy=reading.remedy,
             note="the estimates stay at the top of the search" if at_top else "",
@@ -79,7 +73,7 @@ def _divergence_speed(results: Results) -> Iterator[Finding]:
             1.0,
             resolution=_SPEED_RESOLUTION,
             case=("inside" if inside else "outside") + " the Gaussian RKHS",
-            unmet=_unmet(case),
+            unmet=case.unmet,
         )
         if _at_top(case)[-1]:
             first = case.data["n"].values[max(np.flatnonzero(~_at_top(case)), default=-1) + 1]

@@ -34,7 +34,7 @@ def _superconvergence(results: Results) -> Iterator[Finding]:
                     "<=",
                     -2 * nu / case.d,
                     case=f"ν = {nu:g}, {region}",
-                    unmet=case.uneven,
+                    unmet=case.unmet,
                     remedy="raise max_n, with engine: exact",
                     can_contradict=case.kind == "smooth",
                 )

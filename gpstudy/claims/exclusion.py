@@ -76,5 +76,6 @@ CLAIMS = [
             "conditional variances rule out for the same data. None may lie below the dashed diagonal.",
         ),
         role="identity",
+        assumes_theory=False,
     )
 ]

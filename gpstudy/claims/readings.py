@@ -15,7 +15,7 @@ import numpy as np
 from gpstudy.claims.base import UNPREDICTED, Finding, Measurement, Relation
 from gpstudy.claims.curves import Case
 from gpstudy.claims.envelopes import Envelopes, worst_member
-from gpstudy.claims.limits import Reading, function_limit, read_limit
+from gpstudy.claims.limits import Reading, function_limit, path_limit, read_limit
 from gpstudy.claims.rates import FEWEST_SIZES, limit
 from gpstudy.claims.trajectories import Trajectories, longest_trajectories
 from gpstudy.numerics.arithmetic import Floats
@@ -171,6 +171,16 @@ def _visited_limit(case: Case, values: xr.DataArray, relation: Relation) -> Read
     )
 
 
+def _joint_limit_on_paths(case: Case) -> Reading:
+    """Estimates of ν under the true model close in as they do in the measure `smoothness`."""
+    n, (nu, status, error) = (
+        case.data["n"].values,
+        (case.data[name].transpose("n", "replicate").values[:, None] for name in ("nu", "status", "error")),
+    )
+    found = path_limit(Trajectories(case.d, case.results.lengthscale, n, np.ones(1), nu, status, error))
+    return replace(found, details=found.details | {"sizes": n, "curve": nu[:, 0].mean(axis=1)})
+
+
 def is_smoothness_estimate(measure: str, quantity: Quantity) -> bool:
     return measure == "smoothness" and quantity in ("nu", "deep_nu")
 
@@ -187,6 +197,8 @@ def read(
     values = values_of(quantity, case.data)
     if is_smoothness_estimate(case.results.measure, quantity):
         found = _limit_of_smoothness(case, reading, relation)
+    elif (case.results.measure, quantity) == ("joint", "nu") and case.results.facts["true_model"]:
+        found = _joint_limit_on_paths(case)
     elif deep := _on_deep_levels(case, quantity):
         on_levels, logarithmic = deep
         # The clip keeps the squares of a diverging quantity within float64.

@@ -27,7 +27,7 @@ def _growth_of_data_fit(case: Case, nu: float, relation: Relation) -> Finding:
     predicted = 2 * max(nu - case.nu0, 0) / case.d
     visited = case.rate(case.data["data_fit"], relation, predicted, increment_rate, case=f"ν = {nu:g}")
     added = case.function_rate(visited, lambda data: data["deep_log_added_fit"])
-    return replace(added, measurement=added.measurement and rate_of_sum(added.measurement), unmet=case.uneven)
+    return replace(added, measurement=added.measurement and rate_of_sum(added.measurement), unmet=case.unmet)
 
 
 def _with_deep_curve(finding: Finding, case: Case, of: Callable[[Floats, Floats], Floats]) -> Finding:

@@ -14,7 +14,7 @@ from gpstudy.claims.readings import limit_resolution
 from gpstudy.claims.summary import convergence
 from gpstudy.claims.trajectories import trajectories
 
-FUNCTIONS = ("self_similar", "singular", "sobolev")
+FUNCTIONS = ("self_similar", "singular", "sobolev", None)  # the last is a truth that declares no kind
 ENVELOPES = Plot(
     "envelopes",
     r"$\hat\nu$",
@@ -39,7 +39,7 @@ def _unmet(case: Case, predicted: float, any_design: bool) -> str:
 
 
 def nu_limit(
-    kinds: tuple[str, ...],
+    kinds: tuple[str | None, ...],
     families: tuple[str, ...],
     relation: Relation,
     predicted: Callable[[Case], float],

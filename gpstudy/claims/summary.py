@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 def limit_of(results: Results, estimator: str, nu0: float, d: int) -> float:
     """What bias is taken against: the theory's limit, or for an estimator that has no theorem, its measured one."""
     kind = results.facts["kind"]
+    if results.beyond_theory(nu0) and kind != "sample_path":
+        return np.nan
     if kind in ("sample_path", "smooth"):
         return nu0 if kind == "sample_path" else np.nan
     if results.facts["theorems"][estimator]:

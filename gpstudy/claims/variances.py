@@ -33,7 +33,7 @@ def _driscoll_trace(results: Results) -> Iterator[Finding]:
             increment_rate,
             case=f"ν = {nu:g}",
             note="the trace should be " + ("bounded" if bounded else "unbounded"),
-            unmet=case.uneven,
+            unmet=case.unmet,
         )
 
 

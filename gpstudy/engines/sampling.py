@@ -75,6 +75,15 @@ def sample_paths(
     return y
 
 
+def exact_paths(kernel: Kernel, x: Floats, z: Floats) -> DoubleDouble:
+    """At any number of points that the exact engine can take, in one step."""
+    factor, y = only(factorise_points(kernel, x, [len(x)])), DoubleDouble(z.copy())
+    if factor is None:
+        raise TooSmoothError(kernel, len(x))
+    _extend_exactly(y, factor, 0)
+    return y
+
+
 def _extend_exactly(y: DoubleDouble, factor: Factor, done: int) -> None:
     """Condition on the values as they were stored, so that their rounding leaves the path as smooth as before."""
     arithmetic, n = factor.arithmetic, len(factor)

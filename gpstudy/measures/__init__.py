@@ -2,6 +2,7 @@
 
 from gpstudy.measures.base import Experiment
 from gpstudy.measures.chebyshev import Chebyshev
+from gpstudy.measures.joint import Joint
 from gpstudy.measures.lengthscale import Lengthscale
 from gpstudy.measures.posterior import Posteriors
 from gpstudy.measures.prediction import Prediction
@@ -15,6 +16,7 @@ MEASURES: dict[str, type[Experiment]] = {
     "smoothness": Smoothness,
     "scale": Scale,
     "lengthscale": Lengthscale,
+    "joint": Joint,
     "prediction": Prediction,
     "posterior": Posteriors,
     "variance": Variance,

@@ -56,6 +56,8 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Dimension = Annotated[int, Field(ge=1, le=MAX_DIMENSION)]
 # An axis of the cube: one value or a list, whose order in the config means nothing.
 Positives = Annotated[tuple[Positive, ...], BeforeValidator(as_list), AfterValidator(in_order)]
+Real = Annotated[float, Field(allow_inf_nan=False), AfterValidator(lambda value: value + 0.0)]  # never −0
+Reals = Annotated[tuple[Real, ...], BeforeValidator(as_list), AfterValidator(in_order)]
 Dimensions = Annotated[tuple[Dimension, ...], BeforeValidator(as_list), AfterValidator(in_order)]
 Families = Annotated[tuple[Literal["ml", "cv"], ...], BeforeValidator(as_list), AfterValidator(in_order)]
 # For measures that have no truth, or nothing random.

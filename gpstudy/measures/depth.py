@@ -51,6 +51,8 @@ class WithDeepLevels(Sampled):
         """Why there can be no deep levels in this dimension, if there cannot."""
         if self.truth.kind == "sample_path":
             return "deep levels need a function, not a sample path"
+        if self.truth.noise:
+            return "deep levels need values without noise"
         if self.domain != "cube":
             return "deep levels need the cube"
         if getattr(self, "family", "matern") != "matern":

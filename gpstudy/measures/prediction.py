@@ -181,7 +181,7 @@ class Prediction(WithDeepLevels, Modelled):
                 sample.x[:n],
                 lambda which, a: sample.data.rows(which, a)[:, series],
                 region.embed(x[rows]),
-                lambda which, a: sample.data.rows(rows[which], a)[:, series],
+                lambda which, a: sample.data.noiseless.rows(rows[which], a)[:, series],
                 neighbours,
                 cheapest,
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
@@ -12,9 +13,9 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.engines.sampling import paths_on, points_needed
 from gpstudy.estimators.inputs import MOST_POINTS
-from gpstudy.measures.base import NO_NU0, Dimension, Experiment, Positives, Task, Variable
+from gpstudy.measures.base import NO_NU0, Dimension, Experiment, KernelSettings, Reals, Task, Variable
 from gpstudy.measures.placement import check_placement, has_cut_off, kind_on
-from gpstudy.model.data import Data, Evaluated, Function, Stored
+from gpstudy.model.data import Data, Evaluated, Function, Stored, WithNoise
 from gpstudy.model.designs import DESIGNS, Design
 from gpstudy.model.extensions import LoadedDesign, LoadedDomain, UserDesign, UserDomain
 from gpstudy.model.geometry import grid_geometry, separation_radius
@@ -157,19 +158,21 @@ class Sampled(Whitened):
     """An experiment on a truth. Its series run over ν₀, and within that over the replicates."""
 
     truth: AnyTruth = Field(description="What generates the data.")
-    nu0: Positives = Field(
-        default=NO_NU0, description="ν₀, the smoothness of the truth. An infinitely smooth one needs none."
+    nu0: Reals = Field(
+        default=NO_NU0,
+        description="ν₀, the smoothness of the truth. An infinitely smooth one needs none, nor one of no kind.",
     )
 
     @model_validator(mode="after")
     def _truth_fits(self) -> Self:
-        if "nu0" not in self.model_fields_set and self.truth.kind != "smooth":
+        if "nu0" not in self.model_fields_set and self.truth.kind not in ("smooth", None):
             raise ValueError("nu0 is missing; give the smoothness of the truth, such as nu0: [0.75, 1.5]")
         for d in self.d:
             self.truth.check(d)
+            self.truth.check_smoothness(d, min(self.nu0))
             if isinstance(self.domain, str):  # a user's is checked when its code may run
                 check_placement(self.truth, self.region(d))
-        if self.replicates > 1 and not self.truth.is_random:
+        if self.replicates > 1 and not (self.truth.is_random or self.truth.noise):
             raise ValueError(
                 "replicates of this truth would all be the same; use replicates: 1, or centre: random"
             )
@@ -177,7 +180,24 @@ class Sampled(Whitened):
 
     def facts(self) -> dict[str, Any]:
         spaces = {"rkhs_lengthscales": self.truth.rkhs_lengthscales} if isinstance(self.truth, Smooth) else {}
-        return super().facts() | {"kind": kind_on(self.truth, self.region(self.d[0]))} | spaces
+        matern = getattr(self, "family", "matern") == "matern"
+        true_model = isinstance(self.truth, SamplePath) and matern and not self.misspecified()
+        kind = kind_on(self.truth, self.region(self.d[0]))
+        return super().facts() | {"kind": kind, "true_model": true_model} | spaces
+
+    @property
+    def path_settings(self) -> KernelSettings:
+        """A sample path's σ and λ: its own where it has them, and else the model's."""
+        own = self.truth.model_dump(include={"scale", "lengthscale"}, exclude_none=True)
+        return self.kernel.model_copy(update=own)
+
+    def path_kernel(self, nu0: float) -> Matern:
+        return Matern(nu0, self.path_settings.lengthscale)
+
+    def misspecified(self, assumed_noise: float = 0.0) -> set[str]:
+        """Those of σ, λ and the noise in which the model differs from the process of the sample paths."""
+        wrong = {name for name, value in self.path_settings if value != getattr(self.kernel, name)}
+        return wrong | ({"noise"} if assumed_noise != self.truth.noise else set())
 
     def block(self, d: int) -> int:
         """About four million values to a shard."""
@@ -211,12 +231,17 @@ class Sampled(Whitened):
         return self.sample(task, x, n, self.data(task, x, grid), by_position)
 
     def sample(self, task: Task, x: Floats, n: int, data: Data, by_position: bool = True) -> Sample:
-        """The first n of the points x. Only the torus's own engine does without their embedded positions.
+        """The first n of the points x, and the truth's `data` at them all, with its noise.
 
-        On the torus those are rounded, which disturbs the values as much as their own rounding to float64 would.
+        Only the torus's own engine does without the embedded positions. On the torus those are rounded, which
+        disturbs the values as much as their own rounding to float64 would.
         """
         if self.domain == "torus" and by_position:
             data = Stored(data.values(len(x), FLOAT64), data.rounding(len(x)))
+        if self.truth.noise:
+            series = itertools.product(task.nu0, task.replicates)
+            z = [stream(task.seed, "noise", task.d, *labels).standard_normal(len(x)) for labels in series]
+            data = WithNoise(data, self.truth.noise * np.column_stack(z))
         return Sample(self.region(task.d).embed(x[:n]), data, self.grid(task.d))
 
     def data(self, task: Task, x: Floats, grid: Grid | None) -> Data:
@@ -225,9 +250,9 @@ class Sampled(Whitened):
         if task.values is not None:
             return Stored.from_array(task.values[: len(x)])
         if isinstance(truth, SamplePath):
-            kernels = [Matern(nu0, self.kernel.lengthscale) for nu0 in task.nu0]
+            kernels = [self.path_kernel(nu0) for nu0 in task.nu0]
             draws = ([rng.standard_normal(len(x)) for rng in self.streams(task, nu0)] for nu0 in task.nu0)
-            z = (self.kernel.scale * np.column_stack(own) for own in draws)
+            z = (self.path_settings.scale * np.column_stack(own) for own in draws)
             return paths_on(kernels, x if grid else region.embed(x), grid, z, task.d)
         if isinstance(truth, UserTruth):
             return Stored.from_array(self.truth_values(task, x))

@@ -33,7 +33,6 @@ from gpstudy.measures.deep import DeepSmoothness
 from gpstudy.measures.depth import WithDeepLevels
 from gpstudy.measures.family import Modelled
 from gpstudy.measures.sampled import GEOMETRY, by_nu0
-from gpstudy.model.truths import SamplePath
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -156,7 +155,6 @@ class Smoothness(WithDeepLevels, Modelled):
         """`theorems` maps each estimator to the one whose theorems it should obey, if any."""
         theorems = {label_of(e): e if isinstance(e, str) else e.obeys for e in self.estimators}
         return super().facts() | {
-            "true_model": isinstance(self.truth, SamplePath) and self.family == "matern",
             "terms": {label: family_of(e) for label, e in zip(theorems, self.estimators, strict=True)},
             "theorems": {label: like if like in FAMILIES else None for label, like in theorems.items()},
         }

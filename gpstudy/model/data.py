@@ -30,6 +30,11 @@ class Data(ABC):
         """Per series, the mean variance of the errors in the first n values, beyond the arithmetic's own."""
         return np.zeros(self.series)
 
+    @property
+    def noiseless(self) -> Data:
+        """The truth's own values, against which predictions are judged."""
+        return self
+
 
 class Stored(Data):
     """Values known to their own precision, or worse by `noise`, a variance per series."""
@@ -83,6 +88,28 @@ class Evaluated(Data):
         if isinstance(arithmetic, Arb):
             return Evaluated(self.functions, self.x[which]).values(len(which), arithmetic)
         return self.values(len(self.x), arithmetic)[which]
+
+
+class WithNoise(Data):
+    """A truth's values with errors, of shape (n, series), added."""
+
+    def __init__(self, truth: Data, errors: Floats) -> None:
+        self.truth, self.errors, self.series = truth, errors, truth.series
+
+    def values(self, n: int, arithmetic: Arithmetic) -> Numbers:
+        with arithmetic.working():
+            return self.truth.values(n, arithmetic) + arithmetic.array(self.errors[:n])
+
+    def rows(self, which: np.ndarray, arithmetic: Arithmetic) -> Numbers:
+        with arithmetic.working():
+            return self.truth.rows(which, arithmetic) + arithmetic.array(self.errors[which])
+
+    def rounding(self, n: int) -> Floats:
+        return self.truth.rounding(n)
+
+    @property
+    def noiseless(self) -> Data:
+        return self.truth
 
 
 def _as_keys(x: Floats) -> np.ndarray:

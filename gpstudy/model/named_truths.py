@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Discriminator, Tag
 
 from gpstudy.model.smooth_truths import Bell, Bump, Constant, Runge, SmoothTranslates, Translates
-from gpstudy.model.truths import Lacunary, SamplePath, SelfSimilar, Singular, UserTruth, Weierstrass
+from gpstudy.model.truths import Jump, Lacunary, SamplePath, SelfSimilar, Singular, UserTruth, Weierstrass
 
 
 def _spelled_out(value: Any) -> Any:
@@ -21,6 +21,7 @@ AnyTruth = Annotated[
     Annotated[SamplePath, Tag("sample_path")]
     | Annotated[SelfSimilar, Tag("self_similar")]
     | Annotated[Singular, Tag("singular")]
+    | Annotated[Jump, Tag("jump")]
     | Annotated[Weierstrass, Tag("weierstrass")]
     | Annotated[Lacunary, Tag("lacunary")]
     | Annotated[Runge, Tag("runge")]

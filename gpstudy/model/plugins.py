@@ -29,9 +29,9 @@ class Plugin(BaseModel):
         return partial(_call, getattr(module, name))
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+def _call(function: Callable[..., Any], *arguments: Any, **parameters: Any) -> Any:
     """What a mask hides becomes NaN, and is refused as such. NumPy's conversions would drop the mask."""
-    result = function(*arguments)
+    result = function(*arguments, **parameters)
     if isinstance(result, np.ma.MaskedArray) and np.ma.is_masked(result):
         return np.where(result.mask, np.nan, result.data)
     return result

@@ -5,11 +5,10 @@ from __future__ import annotations
 import copy
 import itertools
 import math
-from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, JsonValue, Tag
 
 from gpstudy.model.data import Function, Known
 from gpstudy.model.exact_points import as_written, continued_at_random, like
@@ -29,10 +28,24 @@ _SPARE_BITS = (
 )
 
 
-class Truth(BaseModel):
-    """A new deterministic truth defines `function`."""
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Observable(BaseModel):
+    """What built-in truths and users' share."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    noise: float = Field(
+        default=0.0,
+        ge=0,
+        allow_inf_nan=False,
+        description="The standard deviation of independent normal errors that are added to the values.",
+    )
+
+
+class Truth(Observable):
+    """A new deterministic truth defines `function`."""
 
     kind: ClassVar[Kind]
     any_precision: ClassVar[bool] = True
@@ -45,16 +58,27 @@ class Truth(BaseModel):
     def check(self, d: int) -> None:
         """Raise ValueError if the truth is not of its kind in this dimension."""
 
+    def check_smoothness(self, d: int, nu0: float) -> None:
+        """Raise ValueError if the truth cannot have this ν₀."""
+        if nu0 <= 0:
+            raise ValueError(
+                "nu0 must be positive for this truth; jump, weierstrass and your own can be rougher"
+            )
+
     def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
         """One replicate, which can be evaluated in any arithmetic. In Arb the points may be Arb numbers too."""
         raise NotImplementedError
 
 
 class SamplePath(Truth):
-    """A path of the Matérn process of smoothness ν₀, with the experiment's σ and λ."""
+    """A path of the Matérn process of smoothness ν₀."""
 
     kind = "sample_path"
     name: Literal["sample_path"] = "sample_path"
+    scale: Positive | None = Field(default=None, description="The process's own σ. Default: the model's.")
+    lengthscale: Positive | None = Field(
+        default=None, description="The process's own λ. Default: the model's."
+    )
 
     @property
     def is_random(self) -> bool:
@@ -70,35 +94,46 @@ def cut_off(x: Floats, arithmetic: Arithmetic) -> Numbers:
     return values
 
 
-def _fraction(value: Any) -> Any:
-    try:
-        return float(Fraction(value)) if isinstance(value, str) and value != "random" else value
-    except (ValueError, ZeroDivisionError):
-        raise ValueError("give a number between 0 and 1, a fraction such as 1/3, or 'random'") from None
+Coordinate = Annotated[float, Field(ge=0, le=1)]
+Centre = Annotated[
+    Annotated[Coordinate, Tag("number")]
+    | Annotated[tuple[Coordinate, ...], Tag("point")]
+    | Annotated[Literal["random"], Tag("word")],
+    Discriminator(lambda value: {str: "word", list: "point", tuple: "point"}.get(type(value), "number")),
+]
 
 
 class Singular(Truth):
-    """M(‖x − c‖), the Matérn correlation of order ν₀/2 and lengthscale 0.2 (after Lemma 3.8)."""
+    """M(‖x − c‖), the Matérn correlation of order ν₀/2 (after Lemma 3.8)."""
 
     kind: ClassVar[Kind] = "singular"
     name: Literal["singular"] = "singular"
-    centre: Annotated[Annotated[float, Field(gt=0, lt=1)] | Literal["random"], BeforeValidator(_fraction)] = (
-        Field(
-            default=0.5,
-            description="Every coordinate of c, or 'random' for a draw from [0.35, 0.65]^d per replicate.",
-        )
+    centre: Centre = Field(
+        default=0.5,
+        description="Every coordinate of c, or 'random' for a draw from [0.35, 0.65]^d per replicate. "
+        "A point, with a coordinate for each axis, stands inside a list: [[0.3, 0.6]].",
     )
+    lengthscale: Positive = Field(default=0.2, description="The function's own λ.")
 
     @property
     def is_random(self) -> bool:
         return self.centre == "random"
 
-    def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
+    def check(self, d: int) -> None:
+        if isinstance(self.centre, tuple) and len(self.centre) != d:
+            raise ValueError(
+                f"centre has {len(self.centre)} coordinates, and d = {d} needs one for each axis"
+            )
+
+    def _drawn_centre(self, d: int, rng: np.random.Generator) -> np.ndarray:
+        """As fractions, of shape (1, d)."""
         if self.centre == "random":
-            centre = continued_at_random(rng.uniform(0.35, 0.65, (1, d)), rng)
-        else:
-            centre = as_written(np.full((1, d), self.centre))
-        return lambda x, arithmetic: Matern(nu0 / 2, 0.2).matrix(x, like(x, centre), arithmetic)[:, 0]
+            return continued_at_random(rng.uniform(0.35, 0.65, (1, d)), rng)
+        return as_written(np.full((1, d), self.centre))
+
+    def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
+        kernel, centre = Matern(nu0 / 2, self.lengthscale), self._drawn_centre(d, rng)
+        return lambda x, arithmetic: kernel.matrix(x, like(x, centre), arithmetic)[:, 0]
 
 
 class SelfSimilar(Singular):
@@ -107,11 +142,16 @@ class SelfSimilar(Singular):
     kind = "self_similar"
     name: Literal["self_similar"] = "self_similar"  # type: ignore[assignment]
 
+    def _offset(self, d: int) -> float:
+        """How far the centre can lie from the middle of the cube."""
+        return float(np.linalg.norm(np.full(d, 0.65 if self.centre == "random" else self.centre) - 0.5))
+
     def check(self, d: int) -> None:
-        if self.centre != "random" and abs(self.centre - 0.5) * math.sqrt(d) >= CUT_OFF_RADIUS:
-            reach = CUT_OFF_RADIUS / math.sqrt(d)
+        super().check(d)
+        if self._offset(d) >= CUT_OFF_RADIUS:
             raise ValueError(
-                f"centre lies outside the function's support in d = {d}; keep it within {reach:.2f} of 0.5"
+                f"centre lies outside the function's support in d = {d}; keep it within a distance of "
+                f"{CUT_OFF_RADIUS} from the middle, or use the truth singular"
             )
 
     def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
@@ -119,11 +159,47 @@ class SelfSimilar(Singular):
         return lambda x, arithmetic: singularity(x, arithmetic) * cut_off(x, arithmetic)
 
 
+class Jump(SelfSimilar):
+    """(1 − ‖x − c‖²/λ²)^p in the ball of radius λ, and zero outside, with p = ν₀ + (d − 1)/2.
+
+    Its Sobolev order is p + ½. For p = 0 it is the ball's indicator function.
+    """
+
+    name: Literal["jump"] = "jump"  # type: ignore[assignment]
+
+    def check(self, d: int) -> None:
+        super().check(d)
+        if (room := CUT_OFF_RADIUS - self._offset(d)) < self.lengthscale:
+            raise ValueError(f"the ball is too large in d = {d}; make lengthscale at most {room:.3g}")
+
+    def check_smoothness(self, d: int, nu0: float) -> None:
+        _at_least_a_jump(d, nu0)
+
+    def function(self, d: int, nu0: float, rng: np.random.Generator) -> Function:
+        centre, squared_radius = self._drawn_centre(d, rng), as_written(np.array([self.lengthscale])) ** 2
+
+        def values(x: Floats, arithmetic: Arithmetic) -> Numbers:
+            excess = squared_distances(x, like(x, centre), arithmetic)[:, 0] - like(x, squared_radius)[0]
+            inside, heights = rounded(excess) < 0, arithmetic.zeros(len(x))
+            heights[inside] = np.exp(np.log(excess[inside] / -(self.lengthscale**2)) * (nu0 + (d - 1) / 2))
+            return heights
+
+        return values
+
+
+def _at_least_a_jump(d: int, nu0: float) -> None:
+    if nu0 < (1 - d) / 2:
+        raise ValueError(f"nu0 must be at least {(1 - d) / 2:g} in d = {d}, which is that of a jump")
+
+
 class Weierstrass(Truth):
     """The cut-off times Σ_j 2^(−βj) cos(2^j u·x), with β = ν₀ + d/2 and u = (√2, √3, √5, …)."""
 
     kind = "sobolev"
     name: Literal["weierstrass"] = "weierstrass"
+
+    def check_smoothness(self, d: int, nu0: float) -> None:
+        _at_least_a_jump(d, nu0)
 
     def has_octave(self, j: int) -> bool:
         return True
@@ -172,10 +248,14 @@ class Lacunary(Weierstrass):
         return j >= 2 and j.bit_count() == 1
 
 
-class UserTruth(Plugin):
-    """function(x, nu0, rng) → float64 values, for x of shape (n, d)."""
+class UserTruth(Plugin, Observable):
+    """function(x, nu0, rng, **parameters) → float64 values, for x of shape (n, d)."""
 
-    kind: Kind = Field(description="The class of functions that it belongs to, which decides the claims.")
+    kind: Kind | None = Field(
+        default=None,
+        description="The class of functions that it belongs to, which decides the built-in claims.",
+    )
+    parameters: dict[str, JsonValue] = Field(default={}, description="Passed to the function as keywords.")
     any_precision: bool = Field(
         default=False,
         description="Whether it uses only arithmetic and NumPy's elementary functions, and so can run in Arb, "
@@ -188,6 +268,10 @@ class UserTruth(Plugin):
 
     def check(self, d: int) -> None:
         """The kind is the user's word; the verdicts are what tests it."""
+
+    def check_smoothness(self, d: int, nu0: float) -> None:
+        if nu0 <= (least := 0 if self.kind == "sample_path" else -d / 2):
+            raise ValueError(f"nu0 must be above {least:g} in d = {d}")
 
     def function(self, d: int, nu0: float, rng: np.random.Generator, known: Known | None = None) -> Function:
         """Every call starts from the same state of the generator, and so sees the same replicate."""
@@ -209,7 +293,7 @@ class UserTruth(Plugin):
         from gpstudy.numerics.arb_array import ArbArray
 
         try:
-            values = np.asarray(self.load()(x.view(ArbArray), nu0, rng))
+            values = np.asarray(self.load()(x.view(ArbArray), nu0, rng, **self.parameters))
         except (TypeError, AttributeError) as error:
             raise ValueError(
                 f"{self.python} declares any_precision, but fails on Arb numbers: {error}"
@@ -225,7 +309,7 @@ class UserTruth(Plugin):
         return values
 
     def values(self, x: Floats, nu0: float, rng: np.random.Generator) -> Floats:
-        values = np.asarray(self.load()(x.copy(), nu0, rng))
+        values = np.asarray(self.load()(x.copy(), nu0, rng, **self.parameters))
         if values.shape not in ((len(x),), (len(x), 1)) or values.dtype.kind not in "fiu":
             raise ValueError(
                 f"{self.python} must return {len(x)} real numbers, not {values.dtype} {values.shape}"

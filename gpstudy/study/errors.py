@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+CONTRADICTED = "the results contradict a theorem"  # how the error of a run that is otherwise complete begins
+
 
 class StudyError(ValueError):
     """Its message names the cause and the remedy, so it is shown without a traceback."""

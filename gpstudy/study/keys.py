@@ -50,7 +50,8 @@ def values_key(seed: int, part: Sampled, d: int) -> str:
     """Of a user's truth on a design. Its points and its random stream are checked as they are, not by their code."""
     [stream] = part.streams(Task(seed, d, (1.0,), range(1)), 1.0)
     settings = _by_effect(part.model_dump(mode="json", include={"truth", "design", "domain"}))
-    return digest([settings["truth"]["python"], settings["design"], settings["domain"], d, stream.random()])
+    truth = [settings["truth"][key] for key in ("python", "parameters")]
+    return digest([truth, settings["design"], settings["domain"], d, stream.random()])
 
 
 def values_keys(study: Study) -> set[str]:

@@ -58,6 +58,37 @@ def test_variants_may_differ_in_their_variables(simulate):
     assert {"ml_limit", "path_consistency"} <= {verdict.claim.id for verdict in judge(found.cube)}
 
 
+def test_a_users_parameters_reach_their_truth(simulate):
+    truth = "def line(x, nu0, rng, slope, offset=0):\n    return offset + slope * x[:, 0]\n"
+    mine = {"python": "truths.py:line", "parameters": {"slope": [1, 3]}}
+    settings = {"measure": "scale", "truth": mine, "nu": 0.5, "d": 1, "max_n": 7, "max_level": 0}
+    scale = simulate({"it": settings}, truth=truth).cube["it"]["scale"]
+    xr.testing.assert_allclose(scale.sel(slope=3, drop=True), 3 * scale.sel(slope=1, drop=True))
+
+
+@pytest.mark.parametrize(
+    ("changes", "labels"),
+    [
+        (
+            {"kernel": {"lengthscale": [1, 2]}, "truth": {"name": "sample_path", "lengthscale": [3]}},
+            {"lengthscale": [1, 2], "truth_lengthscale": [3]},
+        ),
+        (
+            {"truth": {"name": "singular", "centre": ["random", [0, "1/4"], 0.5], "noise": 0.1}, "d": 2},
+            {"centre": ["(0, 0.25)", "0.5", "random"]},
+        ),
+        (
+            {"truth": ["sample_path", {"name": "translates", "count": 2}, "translates"]},
+            {"truth": ["sample_path", "translates count=2", "translates count=5"]},
+        ),
+    ],
+)
+def test_dimensions_are_named_after_their_keys_and_survive_resolving(changes, labels):
+    sweep = parsed(SMALL | changes)
+    assert sweep.labels == labels
+    assert parsed(sweep.model_dump(mode="json")).variants == sweep.variants
+
+
 def test_a_list_in_the_studys_kernel_is_inherited_and_avoids_a_variables_name():
     settings = {"measure": "scale", "truth": "runge", "nu": "3/2", "d": 1, "max_n": 7}
     assert parsed(settings, kernel={"scale": [2, 1]}).labels == {"kernel_scale": [1, 2]}

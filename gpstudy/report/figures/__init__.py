@@ -7,10 +7,16 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from gpstudy.claims.base import Plot, Results, label_text
-from gpstudy.report.figures import exclusion, posteriors, rates, smoothness
+from gpstudy.report.figures import exclusion, mixed, posteriors, rates, smoothness
 from gpstudy.report.figures.base import Drawing, Row, settle_empty_axes
 
-KINDS: dict[str, Drawing] = {**smoothness.KINDS, **exclusion.KINDS, **rates.KINDS, **posteriors.KINDS}
+KINDS: dict[str, Drawing] = {
+    **smoothness.KINDS,
+    **exclusion.KINDS,
+    **rates.KINDS,
+    **posteriors.KINDS,
+    **mixed.KINDS,
+}
 STYLE = {
     "font.size": 9,
     "axes.titlesize": 9,
