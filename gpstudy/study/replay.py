@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +12,8 @@ import xarray as xr
 from gpstudy.claims.base import label_text, split_sweep
 from gpstudy.claims.conjectures import matching
 from gpstudy.measures.base import Experiment, Task
+from gpstudy.model.data import Known
+from gpstudy.numerics.arithmetic import Floats
 from gpstudy.study.config import stored_experiment
 from gpstudy.study.errors import StudyError
 from gpstudy.study.fingerprint import measure_fingerprint
@@ -127,13 +129,27 @@ def sample(cube: Mapping[str, xr.Dataset], count: int) -> Iterator[Cell]:
     return (cell for _, cell in sorted(drawn, key=lambda pair: pair[0])[:count])
 
 
-def _shaken(task: Task, seed: int) -> Task:
+class _Shaken(Known):
     """A user's truth may round its last bit otherwise on another processor, and large ν magnify that."""
+
+    def __init__(self, d: int, dtype: np.dtype, seed: int) -> None:
+        super().__init__(np.empty((0, d)), np.empty(0))
+        self.dtype, self.rng = dtype, np.random.default_rng(seed)
+
+    def shake(self, values: np.ndarray) -> np.ndarray:
+        if self.dtype.kind != "f":
+            return values
+        steps = self.rng.integers(-1, 2, values.shape, np.int8)
+        return values + steps * np.spacing(values.astype(self.dtype))
+
+    def values(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
+        return super().values(x, lambda new: self.shake(function(new)))
+
+
+def _shaken(task: Task, part: Experiment, seed: int) -> Task:
     assert task.values is not None
-    if task.values.dtype.kind != "f":
-        return task
-    steps = np.random.default_rng(seed).integers(-1, 2, task.values.shape, np.int8)
-    return replace(task, values=task.values + steps * np.spacing(task.values))
+    shaken = _Shaken(task.d, task.values.dtype, seed)
+    return replace(task, values=shaken.shake(task.values) if part.needs_values else None, known=[shaken])
 
 
 def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Replay:
@@ -168,9 +184,9 @@ def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Rep
             continue
         computed = part.dataset(task if part.needs_values else replace(task, values=None))
         found = compare(part, cell.d, computed, stored)
-        if part.needs_values and max(found.values()) > 1:
+        if task.values is not None and max(found.values()) > 1:
             found = compare(
-                part, cell.d, computed, stored, [part.dataset(_shaken(task, k)) for k in range(3)]
+                part, cell.d, computed, stored, [part.dataset(_shaken(task, part, k)) for k in range(3)]
             )
         differences |= found
         pairs.append((computed, stored))

@@ -44,8 +44,9 @@ def _allowed(name: str, old: xr.Dataset, new: xr.Dataset) -> xr.DataArray | floa
         return 0.0
     if kind == "searched_to":
         return _SCAN_STEP * size
-    if kind in ("nu", "lengthscale", "error") and f"{prefix}error" in old:
-        estimate = abs(old[next(prefix + other for other in ("nu", "lengthscale") if prefix + other in old)])
+    estimates = [prefix + other for other in ("nu", "lengthscale") if prefix + other in old.data_vars]
+    if kind in ("nu", "lengthscale", "error") and estimates and f"{prefix}error" in old:
+        estimate = abs(old[estimates[0]])
         searches = (old[f"{prefix}error"].fillna(0) + new[f"{prefix}error"].fillna(0)).clip(max=2 * _SEARCH)
         limited = old[f"{prefix}status"] == Status.precision_limited
         usual = TOLERANCE * estimate.clip(min=1) + searches + _flatness(old, new) * estimate
@@ -64,7 +65,9 @@ def _allowed(name: str, old: xr.Dataset, new: xr.Dataset) -> xr.DataArray | floa
         return RELATIVE * size.max("position")
     if kind == "coverage":  # among thousands of points, one may lie at the very end of its interval
         return 1e-3
-    return RELATIVE * (size.clip(min=1) if kind.startswith("log_") else size)
+    if kind in ("log_largest_error", "log_largest_score"):
+        return _RESOLVED
+    return RELATIVE if kind.startswith("log_") or kind == "error" else RELATIVE * size
 
 
 def _trimmed(part: Experiment, d: int, data: xr.Dataset, reach: np.ndarray) -> xr.Dataset:

@@ -41,7 +41,13 @@ def test_a_real_change_is_caught(simulate, name, change):
 
 def test_the_last_bits_of_a_users_truth_may_change_and_no_more(simulate):
     source = "import numpy as np\ndef f(x, nu0, rng): return np.exp(np.sin(3 * x[:, 0])).astype(np.float32)"
-    own = {"truth": {"python": "truths.py:f", "kind": "smooth"}, "d": 1, "max_n": 31, "amplitudes": 1}
+    own = {
+        "truth": {"python": "truths.py:f", "kind": "smooth"},
+        "d": 1,
+        "max_n": 31,
+        "amplitudes": 1,
+        "max_level": 12,
+    }
     honest = simulate({"it": own}, truth=source).cube["it"]
     for ending, agrees in (
         (" * 0.7 / 0.7", True),
