@@ -17,7 +17,7 @@ lowest:
 	uv pip compile pyproject.toml --extra dashboard --resolution lowest-direct --quiet --python .venv/lowest \
 		--output-file .venv/lowest/pins.txt
 	uv pip install --quiet --python .venv/lowest --constraint .venv/lowest/pins.txt --editable '.[dev]'
-	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest -n 2 --dist loadgroup $(ARGS)
+	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest -n 2 --dist loadgroup -W "ignore:numpy.ndarray size changed" $(ARGS)
 
 benchmarks: $(READY)
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'

@@ -21,7 +21,7 @@ dependencies:
   - pandas>=2.2.3
   - platformdirs>=4.2
   - psutil>=6
-  - pyarrow>=17
+  - pyarrow>=18
   - pydantic>=2.11
   - python-flint>=0.8
   - pyyaml>=6.0.1
@@ -30,7 +30,7 @@ dependencies:
   - threadpoolctl>=3.5
   - typer>=0.16
   - xarray>=2025.7
-  - zarr>=3.1
+  - zarr>=3.1.1
   - pip
   - pip:
       - --editable .
