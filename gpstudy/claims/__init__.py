@@ -12,12 +12,17 @@ from gpstudy.claims import (
     errors,
     exclusion,
     joint,
+    kernel_flow,
+    laws,
     lengthscales,
     profiled,
+    quadrature,
+    ratios,
     scales,
     sequences,
     smoothness,
     variances,
+    white_noise,
 )
 from gpstudy.claims.base import Claim, Finding, Results, Verdict, decide, label_text
 from gpstudy.claims.summary import summarise
@@ -38,6 +43,11 @@ CLAIMS: list[Claim] = [
     *coverage.CLAIMS,
     *lengthscales.CLAIMS,
     *sequences.CLAIMS,
+    *ratios.CLAIMS,
+    *quadrature.CLAIMS,
+    *white_noise.CLAIMS,
+    *laws.CLAIMS,
+    *kernel_flow.CLAIMS,
     *smoothness.QUESTIONS,
     *joint.CLAIMS,
 ]

@@ -99,28 +99,32 @@ class Circulant:
 
     def __init__(self, grid: Grid, data: Data) -> None:
         self.grid, self.data, self.d = grid, data, len(grid.shape)
-        self._transforms: dict[tuple[int, Arithmetic], Floats] = {}
+        self._transforms: dict[tuple[int, Arithmetic], tuple[Floats, Floats]] = {}
 
-    def _transform(self, level: Grid, arithmetic: Arithmetic) -> Floats:
+    def _transform(self, level: Grid, arithmetic: Arithmetic) -> tuple[Floats, Floats]:
+        """The coefficients, by frequency and series, and their squares."""
         if (level.size, arithmetic) not in self._transforms:
-            y = arithmetic.zeros(level.size, self.data.series)
-            y[_places(level)] = self.data.values(level.size, arithmetic)
-            sums = hartley(y.reshape(*level.shape, -1), self.d, arithmetic)
-            self._transforms[level.size, arithmetic] = rounded(sums).reshape(level.size, -1) / level.size
+            if isinstance(self.data, Spectral):
+                a = self.data.coefficients[level.size].reshape(level.size, -1)
+            else:
+                y = arithmetic.zeros(level.size, self.data.series)
+                y[_places(level)] = self.data.values(level.size, arithmetic)
+                sums = hartley(y.reshape(*level.shape, -1), self.d, arithmetic)
+                a = rounded(sums).reshape(level.size, -1) / level.size
+            self._transforms[level.size, arithmetic] = a, a * a
         return self._transforms[level.size, arithmetic]
 
-    def _coefficients(self, level: Grid, precisions: Floats, cheapest: int = 0) -> tuple[Floats, int] | None:
-        """By frequency and series, from the first arithmetic whose rounding does not show in the data fit."""
-        if isinstance(self.data, Spectral):
-            return self.data.coefficients[level.size].reshape(level.size, -1), 0
+    def _coefficients(
+        self, level: Grid, precisions: Floats, cheapest: int = 0
+    ) -> tuple[Floats, Floats, int] | None:
+        """With the data fit and the bits, from the first arithmetic whose rounding does not show in that fit."""
+        exact = isinstance(self.data, Spectral)
         for arithmetic in within_reach(LADDER, level.size):
-            if arithmetic.bits < cheapest:
-                continue
-            a = self._transform(level, arithmetic)
-            squares = a * a
-            error = (_TRANSFORM_ERROR * arithmetic.eps) ** 2 * squares.mean(axis=0) * precisions.sum()
-            if (error <= _NEGLIGIBLE * (precisions @ squares)).all():
-                return a, arithmetic.bits
+            if exact or arithmetic.bits >= cheapest:
+                a, squares = self._transform(level, arithmetic)
+                fit, unit = precisions @ squares, (_TRANSFORM_ERROR * arithmetic.eps) ** 2
+                if exact or (unit * squares.mean(axis=0) * precisions.sum() <= _NEGLIGIBLE * fit).all():
+                    return a, level.size * fit, arithmetic.bits
         return None
 
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
@@ -131,13 +135,13 @@ class Circulant:
             precisions = 1 / eigenvalues[0].ravel()
             if not (found := self._coefficients(level, precisions)):
                 return
-            a = found[0]
+            a, data_fit, bits = found
             yield Whitening(
                 n,
-                n * np.einsum("i,is,is->s", precisions, a, a),
+                data_fit,
                 -float(np.log(precisions).sum()),
                 float(precisions.sum()),
-                max(eigenvalues[1], found[1]),
+                max(eigenvalues[1], bits),
                 a * (math.sqrt(n) * precisions[:, None]) if leave_one_out else None,
                 np.full(n, precisions.mean()) if leave_one_out else None,
             )

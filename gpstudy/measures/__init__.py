@@ -6,11 +6,14 @@ from gpstudy.measures.joint import Joint
 from gpstudy.measures.lengthscale import Lengthscale
 from gpstudy.measures.posterior import Posteriors
 from gpstudy.measures.prediction import Prediction
+from gpstudy.measures.quadrature import Quadrature
+from gpstudy.measures.ratio import Ratio
 from gpstudy.measures.scale import Scale
 from gpstudy.measures.sequence import SequenceModel
 from gpstudy.measures.smoothness import Smoothness
 from gpstudy.measures.trace import Trace
 from gpstudy.measures.variance import Variance
+from gpstudy.measures.white_noise import WhiteNoise
 
 MEASURES: dict[str, type[Experiment]] = {
     "smoothness": Smoothness,
@@ -23,4 +26,7 @@ MEASURES: dict[str, type[Experiment]] = {
     "trace": Trace,
     "chebyshev": Chebyshev,
     "sequence": SequenceModel,
+    "white_noise": WhiteNoise,
+    "quadrature": Quadrature,
+    "ratio": Ratio,
 }

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from gpstudy.claims.base import Plot, Results, label_text
-from gpstudy.report.figures import exclusion, mixed, posteriors, rates, smoothness
+from gpstudy.report.figures import exclusion, mixed, other_settings, posteriors, rates, smoothness
 from gpstudy.report.figures.base import Drawing, Row, settle_empty_axes
 
 KINDS: dict[str, Drawing] = {
@@ -16,6 +16,7 @@ KINDS: dict[str, Drawing] = {
     **rates.KINDS,
     **posteriors.KINDS,
     **mixed.KINDS,
+    **other_settings.KINDS,
 }
 STYLE = {
     "font.size": 9,

@@ -1,0 +1,80 @@
+"""Kernel flow: minimise ρ = 1 − Q(half)/Q(all), the share of the data fit that halving the points' spacing adds.
+
+It is the squared relative distance, in the RKHS, between the interpolants on the two sets (Chen, Owhadi and
+Stuart 2021). It does not depend on σ. The search takes ρ as the data fit of an objective with no log-determinant.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from gpstudy.engines.base import sum_of_squares
+from gpstudy.engines.choice import Method, Sample
+from gpstudy.engines.torus import Circulant
+from gpstudy.estimators.objectives import Estimator, Terms, profiled_scale
+from gpstudy.estimators.search import Estimates, search
+from gpstudy.model.kernels import Kernel
+from gpstudy.numerics.arithmetic import Floats
+
+KERNEL_FLOW = "kernel_flow"
+_OBJECTIVE = Estimator("ml", profiled_scale, profiled=True)  # n log ρ, up to a constant
+_ALWAYS_DENSE = 1024
+_CANCELLATION = 1e-12  # a ρ that a difference of two running sums cannot give to a few digits
+
+
+def half_of(n: int, d: int, sizes: Sequence[int] = ()) -> int:
+    """The number of points with twice the spacing: the nearest of a design's smaller sizes, if it has any."""
+    smaller = [size for size in sizes if 2 * size <= n] or [max(1, n >> d)]
+    return min(smaller, key=lambda size: abs(math.log(size * 2**d / n)))
+
+
+def _terms(
+    sample: Sample, method: Method, kernel: Kernel, halves: Mapping[int, int]
+) -> Iterator[tuple[int, Terms]]:
+    """ρ can be far below the error of a data fit, so what is added is summed from its own squares where it can be."""
+    if not method.periodic and (not method.neighbours or max(halves) <= _ALWAYS_DENSE):
+        method = Method(False, 0)  # which has the innovations in sequence order
+    sizes = {*halves, *halves.values()} if method.neighbours else halves
+    found = {w.n: w for w in sample.whiten(method, kernel, sorted(sizes), False)}
+    for n in found.keys() & halves.keys():
+        whole, engine, added = found[n], sample.engine(method), None
+        if isinstance(engine, Circulant):
+            added = engine.added_fit(kernel, n)
+        elif method.neighbours:
+            added = whole.data_fit - found[halves[n]].data_fit
+        elif whole.innovations is not None:
+            added = sum_of_squares(whole.innovations[halves[n] :])
+        if added is not None:
+            fit = np.where(whole.data_fit > 0, whole.data_fit, np.inf)
+            floor = _CANCELLATION if method.neighbours else 0.0
+            rho = np.where(whole.data_fit > 0, np.maximum(added / fit, floor), 0.0)
+            rounding = sample.data.rounding(n) * whole.noise_gain / fit + floor
+            yield n, Terms(np.stack([rho, rho]), np.zeros(2), rounding, whole.bits)
+
+
+def search_by_flow(
+    sample: Sample,
+    family: Callable[[float], Kernel],
+    methods: Mapping[int, Method],
+    halves: Mapping[int, int],
+    bounds: tuple[float, float],
+) -> Estimates:
+    """`halves` gives, for each size, the prefix with which it is compared."""
+
+    def evaluator(requests: Sequence[tuple[Method, float, tuple[int, ...]]]) -> list[dict[int, Terms]]:
+        return [
+            dict(_terms(sample, method, family(value), {n: halves[n] for n in sizes}))
+            for method, value, sizes in requests
+        ]
+
+    unweighted: Floats = np.zeros((1, sample.data.series))
+    return search(evaluator, methods, [_OBJECTIVE], unweighted, bounds)
+
+
+def flow_objective(sample: Sample, method: Method, kernel: Kernel, n: int, half: int) -> float:
+    """n log ρ for the first series; NaN beyond the precision ladder."""
+    rho = [terms.data_fit[0, 0] for _, terms in _terms(sample, method, kernel, {n: half})]
+    return n * math.log(rho[0]) if rho and rho[0] > 0 else math.nan
