@@ -67,8 +67,9 @@ def _constant_data(results: Results) -> Iterator[Finding]:
 
 def _lengthscale_bound(results: Results) -> Iterator[Finding]:
     for case in cases(results, "lengthscale", "d", "nu0", "estimator"):
-        family = results.settings["family"]
-        if reach := results.facts.get("rkhs_lengthscales", {}).get(family):
+        family = str(results.settings["family"])
+        reach = results.facts.get("rkhs_lengthscales", {}).get(family)
+        if reach and case.labels["estimator"] in ("ml", "cv"):
             yield case.rate(
                 case.data["lengthscale"] / reach,
                 ">=",

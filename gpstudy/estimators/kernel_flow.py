@@ -1,4 +1,4 @@
-"""Kernel flow: minimise ρ = 1 − Q(half)/Q(all), the share of the data fit that halving the points' spacing adds.
+"""Kernel flow: minimise ρ = 1 − Q(half)/Q(all), the share of the data fit that halving the spacing adds.
 
 It is the squared relative distance, in the RKHS, between the interpolants on the two sets (Chen, Owhadi and
 Stuart 2021). It does not depend on σ. The search takes ρ as the data fit of an objective with no log-determinant.
@@ -8,16 +8,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpstudy.engines.base import sum_of_squares
 from gpstudy.engines.choice import Method, Sample
 from gpstudy.engines.torus import Circulant
+from gpstudy.estimators.inputs import Prepared
 from gpstudy.estimators.objectives import Estimator, Terms, profiled_scale
 from gpstudy.estimators.search import Estimates, search
+from gpstudy.model.data import Stored
+from gpstudy.model.designs import farthest_first
 from gpstudy.model.kernels import Kernel
-from gpstudy.numerics.arithmetic import Floats
+from gpstudy.numerics.arithmetic import FLOAT64, Floats
+from gpstudy.status import flag_attributes
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 KERNEL_FLOW = "kernel_flow"
 _OBJECTIVE = Estimator("ml", profiled_scale, profiled=True)  # n log ρ, up to a constant
@@ -78,3 +86,34 @@ def flow_objective(sample: Sample, method: Method, kernel: Kernel, n: int, half:
     """n log ρ for the first series; NaN beyond the precision ladder."""
     rho = [terms.data_fit[0, 0] for _, terms in _terms(sample, method, kernel, {n: half})]
     return n * math.log(rho[0]) if rho and rho[0] > 0 else math.nan
+
+
+def _spread_out(prepared: Prepared, n: int) -> tuple[Sample, int]:
+    """The first n points, in an order whose first half is spread over them all, and the size of that half."""
+    sample, d = prepared.sample, prepared.sample.x.shape[1]
+    if sample.grid and len(levels := sample.grid.level(n).levels()) > 1:
+        return sample, levels[-2].size
+    order = farthest_first(sample.x[:n], sample.x[:0], n)
+    data = Stored(sample.data.rows(order, FLOAT64), sample.data.rounding(n))
+    return Sample(sample.x[order], data), half_of(n, d)
+
+
+def estimate_by_flow(
+    prepared: Prepared, family: Callable[[float], Kernel], bounds: tuple[float, float]
+) -> xr.Dataset:
+    """The result of `estimate_smoothness`. Kernel flow gives no σ."""
+    import xarray as xr
+
+    found = []
+    for n, method in prepared.methods.items():
+        sample, half = _spread_out(prepared, n)
+        found.append(search_by_flow(sample, family, {n: method}, {n: half}, bounds))
+
+    def labelled(field: str, **attributes: Any) -> tuple[Any, ...]:
+        return prepared.labelled(np.stack([getattr(each, field)[0, 0, 0] for each in found]), **attributes)
+
+    variables = {name: labelled(name) for name in ("error", "searched_to", "bits")}
+    dataset = xr.Dataset(
+        {"nu": labelled("value"), "status": labelled("status", **flag_attributes())} | variables
+    )
+    return dataset.assign(scale=dataset["nu"] * np.nan).assign_coords(prepared.coordinates)

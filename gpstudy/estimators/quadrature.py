@@ -1,4 +1,4 @@
-"""Bayesian quadrature over the unit cube: the conditional distribution of a Gaussian process's integral."""
+"""Bayesian quadrature over the cube or the torus: the conditional distribution of the integral."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from gpstudy.engines.factor import factorise_points
 from gpstudy.model.data import Data
 from gpstudy.model.kernels import Kernel
 from gpstudy.model.matern import Matern
-from gpstudy.model.mixture import mixture
+from gpstudy.model.mixture import Mixture, mixture
+from gpstudy.model.regions import Region, Torus
 from gpstudy.numerics.arithmetic import FLOAT64, Floats, rounded
 
 _ROUNDING = 4 * FLOAT64.eps  # of a kernel mean, relative to the largest
@@ -29,12 +30,19 @@ class KernelMeans:
     error: float  # of either
 
 
-def _of_matern(kernel: Matern, x: Floats) -> KernelMeans:
-    """From its mixture of Gaussians, out to those whose weight times width is negligible."""
-    d = x.shape[1]
-    gaussians = mixture(
-        kernel, d, (1 + kernel.nu) / kernel.lengthscale**2 * 2 ** (4 + 64 / (kernel.nu + d / 2))
-    )
+def _gaussians(kernel: Matern, d: int) -> Mixture:
+    """Out to those whose weight times volume is negligible."""
+    return mixture(kernel, d, (1 + kernel.nu) / kernel.lengthscale**2 * 2 ** (4 + 64 / (kernel.nu + d / 2)))
+
+
+def _on_the_torus(kernel: Matern, n: int, d: int) -> KernelMeans:
+    gaussians = _gaussians(kernel, d)
+    mean = float(gaussians.weights @ scipy.special.i0e(gaussians.rates / (2 * np.pi**2)) ** d)
+    return KernelMeans(np.full(n, mean), mean, _ROUNDING * mean)
+
+
+def _in_the_cube(kernel: Matern, x: Floats) -> KernelMeans:
+    gaussians = _gaussians(kernel, d := x.shape[1])
     root, erf = np.sqrt(gaussians.rates), scipy.special.erf
     width, products = math.sqrt(math.pi) / root, np.ones((len(x), len(root)))
     for column in x.T:
@@ -70,9 +78,11 @@ def _on_a_line(kernel: Kernel, x: Floats) -> KernelMeans:
     return KernelMeans(fine[:-1], float(fine[-1]), _ROUNDING * abs(fine).max() + abs(fine - coarse).max())
 
 
-def kernel_means(kernel: Kernel, x: Floats) -> KernelMeans:
-    """For the Matérn kernel in any dimension, and for any kernel in one."""
-    return _of_matern(kernel, x) if isinstance(kernel, Matern) else _on_a_line(kernel, x)
+def kernel_means(kernel: Kernel, x: Floats, region: Region) -> KernelMeans:
+    """For the Matérn kernel on the cube or the torus, and for any kernel on an interval."""
+    if not isinstance(kernel, Matern):
+        return _on_a_line(kernel, x)
+    return _on_the_torus(kernel, len(x), region.d) if isinstance(region, Torus) else _in_the_cube(kernel, x)
 
 
 @dataclass(frozen=True)
@@ -86,9 +96,9 @@ class Integrals:
     noise_gain: Floats  # by size: tr K⁻¹
 
 
-def integrate(kernel: Kernel, x: Floats, data: Data, sizes: Sequence[int]) -> Integrals:
+def integrate(kernel: Kernel, region: Region, x: Floats, data: Data, sizes: Sequence[int]) -> Integrals:
     """The integral is one more row of the kernel matrix, whose entries are the kernel means."""
-    means = kernel_means(kernel, x[: sizes[-1]])
+    means = kernel_means(kernel, x[: sizes[-1]], region)
     mean, rounding, data_fit = np.full((3, len(sizes), data.series), np.nan)
     variance, gain = np.full((2, len(sizes)), np.nan)
     for factor, served in factorise_points(kernel, x, sizes):

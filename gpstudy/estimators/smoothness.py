@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from gpstudy.engines.choice import EngineName
 from gpstudy.estimators.inputs import Prepared, estimator_named, interval, positive, prepare
+from gpstudy.estimators.kernel_flow import KERNEL_FLOW, estimate_by_flow
 from gpstudy.estimators.objectives import Estimator
 from gpstudy.estimators.search import evaluator_for, markov_smoothnesses, search
 from gpstudy.model.kernels import Kernel
@@ -41,9 +42,9 @@ def estimate_smoothness(
     Args:
         x: points, of shape (n,) or (n, d).
         y: values, of shape (n,) or (n, series).
-        estimator: "ml", "cv", "ml_profiled" or "cv_profiled".
+        estimator: "ml", "cv", "ml_profiled", "cv_profiled" or "kernel_flow".
         lengthscale: λ, in t = √(2ν) r/λ. Required.
-        scale: σ. Required unless the estimator is profiled.
+        scale: σ. Required for "ml" and "cv".
         bounds: the interval searched. An infinite upper end searches to ν = 400.
         sizes: lengths of the prefixes of x on which to estimate. By default, all the points.
         engine: "auto", "exact" or "sparse".
@@ -58,12 +59,18 @@ def estimate_smoothness(
         raise ValueError("lengthscale is required: it has no default, since it has the units of x")
     reach = positive("lengthscale", lengthscale)
     limits = interval(DEFAULT_BOUNDS if bounds is None else bounds, LARGEST_NU)
-    chosen = estimator_named(estimator)
-    sigma = scale_for(chosen, scale)
+    chosen = None if estimator == KERNEL_FLOW else estimator_named(estimator)
+    sigma = scale_for(chosen, scale) if chosen else None
     prepared = prepare(
         x, y, sizes, engine, neighbours, positive("resolution", resolution) if resolution else 0.0
     )
-    return minimise(prepared, lambda nu: Matern(nu, reach / prepared.x_unit), "nu", chosen, sigma, limits)
+
+    def family(nu: float) -> Kernel:
+        return Matern(nu, reach / prepared.x_unit)
+
+    if chosen is None:
+        return estimate_by_flow(prepared, family, limits)
+    return minimise(prepared, family, "nu", chosen, sigma, limits)
 
 
 def scale_for(estimator: Estimator, scale: float | None) -> float | None:

@@ -20,7 +20,7 @@ _NORMAL_FROM = (
     1e8  # degrees of freedom, beyond which a χ² is drawn as normal, since its excess would be rounded
 )
 _SCAN_STEP = 0.01
-_HALVINGS = 16
+_HALVINGS = 12
 CREDIBILITY = 0.95
 
 
@@ -51,7 +51,7 @@ class Blocks:
 
 @dataclass(frozen=True)
 class Observations:
-    """Arrays are by replicate and block."""
+    """Arrays are by series and block."""
 
     blocks: Blocks
     n: float
@@ -70,7 +70,7 @@ class Observations:
 
 
 def _objective(data: Observations, alpha: Floats) -> Floats:
-    """−2 log of the marginal likelihood, by replicate and α, less constants that would swamp its changes."""
+    """−2 log of the marginal likelihood, by series and α, less constants that would swamp its changes."""
     log_ratio, excess = data.log_ratio(alpha), data.excess
     kept, lost = scipy.special.expit(log_ratio), scipy.special.expit(-log_ratio)
     complexity = np.where(kept < 1e-5, kept**2 / 2 + kept**3 / 3, np.logaddexp(0, log_ratio) - kept)
@@ -80,7 +80,7 @@ def _objective(data: Observations, alpha: Floats) -> Floats:
 
 
 def estimate_regularity(data: Observations, bounds: tuple[float, float]) -> tuple[Floats, np.ndarray]:
-    """By replicate, the α that maximises the marginal likelihood, and its status."""
+    """By series, the α that maximises the marginal likelihood, and its status."""
     scan = np.linspace(*bounds, int((bounds[1] - bounds[0]) / _SCAN_STEP) + 2)
     best, excess = _objective(data, scan).argmin(axis=1), data.excess
     low, high = scan[np.maximum(best - 1, 0)], scan[np.minimum(best + 1, len(scan) - 1)]
@@ -94,7 +94,7 @@ def estimate_regularity(data: Observations, bounds: tuple[float, float]) -> tupl
 
 
 def credible_ball(data: Observations, alpha: Floats) -> tuple[Floats, Floats]:
-    """By replicate, the ball's radius and the truth's distance from its centre, both in ℓ².
+    """By series, the ball's radius and the truth's distance from its centre, both in ℓ².
 
     The posterior's squared norm is a weighted sum of χ², taken as the gamma variable with its mean and variance.
     """

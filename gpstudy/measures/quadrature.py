@@ -1,4 +1,4 @@
-"""The measure `quadrature`: the error and the standard score of Bayesian quadrature over the cube."""
+"""The measure `quadrature`: the error and the standard score of Bayesian quadrature."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from pydantic import model_validator
 
-from gpstudy.engines.choice import EXACT_RANGE, Sample
+from gpstudy.engines.choice import EXACT_RANGE, Method, Sample
 from gpstudy.estimators.judging import status_of
 from gpstudy.estimators.quadrature import RESOLVED, integrate
 from gpstudy.measures.base import Arrays, Cost, Positives, Task, Variable, status_variable
@@ -38,7 +38,7 @@ def _integral(function: Function, d: int) -> tuple[float, float]:
 
 
 class Quadrature(Sampled, Modelled):
-    """Integrate the truth over the unit cube, on the exact engine."""
+    """Integrate the truth over the cube or the torus, on the exact engine."""
 
     variables: ClassVar[dict[str, Variable]] = {
         "deviation": Variable(
@@ -58,13 +58,18 @@ class Quadrature(Sampled, Modelled):
 
     @model_validator(mode="after")
     def _can_be_integrated(self) -> Self:
-        if self.domain != "cube" or max(self.d) > max(_CUBATURE):
-            raise ValueError(f"quadrature is over the cube, in d ≤ {max(_CUBATURE)}")
-        if self.family != "matern" and max(self.d) > 1:
-            raise ValueError("quadrature takes other kernels than the Matérn kernel only in d = 1")
+        if self.domain not in ("cube", "torus") or max(self.d) > max(_CUBATURE):
+            raise ValueError(f"quadrature is over the cube or the torus, in d ≤ {max(_CUBATURE)}")
+        if self.family != "matern" and (max(self.d) > 1 or self.domain != "cube"):
+            raise ValueError(
+                "quadrature takes other kernels than the Matérn kernel only on the cube in d = 1"
+            )
         if self.engine == "sparse" or max(self.sizes(d)[-1] for d in self.d) > EXACT_RANGE:
             raise ValueError(f"quadrature needs the exact engine; keep max_n to {EXACT_RANGE:,} or less")
         return self
+
+    def methods(self, d: int) -> dict[int, Method]:
+        return dict.fromkeys(self.sizes(d), Method(False, 0))
 
     def identity(self, d: int) -> dict[str, Any]:
         return super().identity(d) | {"max_n": self.sizes(d)}
@@ -83,7 +88,9 @@ class Quadrature(Sampled, Modelled):
         n, drawn, errors = len(sample.x), [], []
         for k, nu0 in enumerate(task.nu0):
             own = slice(k * len(task.replicates), (k + 1) * len(task.replicates))
-            found = integrate(Matern(nu0, self.kernel.lengthscale), sample.x, sample.data, [n])
+            found = integrate(
+                Matern(nu0, self.kernel.lengthscale), self.region(task.d), sample.x, sample.data, [n]
+            )
             z = [stream(task.seed, "integral", task.d, nu0, r).standard_normal() for r in task.replicates]
             drawn.append(found.mean[0, own] + self.kernel.scale * np.sqrt(found.variance[0]) * np.array(z))
             errors.append(found.rounding[0, own])
@@ -96,7 +103,10 @@ class Quadrature(Sampled, Modelled):
             integral, doubt = self._path_integrals(task, sample)
         else:
             integral, doubt = np.array([_integral(function, task.d) for function in self.functions(task)]).T
-        found = [integrate(self.kernel_at(task.d, nu), sample.x, sample.data, sizes) for nu in self.nu]
+        found = [
+            integrate(self.kernel_at(task.d, nu), self.region(task.d), sample.x, sample.data, sizes)
+            for nu in self.nu
+        ]
         mean, rounding, fit, variance, gain = (
             np.stack([vars(each)[name] for each in found], axis=1) for name in vars(found[0])
         )

@@ -25,15 +25,15 @@ from gpstudy.model.streams import stream
 from gpstudy.numerics.arithmetic import Floats
 
 _CELL = ("nu0", "n", "amplitude", "replicate")
-_STEP = 4  # octaves between two n
+_STEP = 8  # octaves between two n
+_RANGE = (0.2, 6.0)  # of α and β
 _BEYOND = (
-    16  # octaves of indices beyond n; the prior's variance past them is at most about 1% of the posterior's
+    20  # octaves of indices beyond n^(1/(1+2α)) at the least α; those past them hold under 1% of the radius
 )
-_RANGE = (0.2, 6.0)  # of α and β, within which that holds and the scan's steps stay above its rounding
 
 
 class WhiteNoise(Experiment):
-    """Observe X_i = f_i + Z_i/√n with f_i = a i^(−½−β), at n = 16, 16², 16³, …."""
+    """Observe X_i = f_i + Z_i/√n with f_i = a i^(−½−β), at n = 256, 256², 256³, …."""
 
     variables: ClassVar[dict[str, Variable]] = {
         "alpha": Variable(_CELL, "the estimate of α"),
@@ -47,7 +47,7 @@ class WhiteNoise(Experiment):
     nu0: Positives = Field(description="β, the regularity of the coefficients.")
     d: OnALine = (1,)
     max_n: float = Field(
-        ge=16, le=1e40, description="The largest n, which is the inverse variance of the noise."
+        ge=256, le=1e100, description="The largest n, which is the inverse variance of the noise."
     )
     amplitudes: Positives = Field(default=(1.0,), description="The multiples a.")
     gaps: bool = Field(
@@ -71,8 +71,9 @@ class WhiteNoise(Experiment):
         return {"n": self.kept("n", sizes), "amplitude": self.amplitudes}
 
     def cost(self, task: Task) -> Cost:
-        searches = len(task.nu0) * len(self.amplitudes) * len(self.coordinates(1)["n"])
-        return Cost(searches * (0.03 + 3e-4 * len(task.replicates)), 2**27)
+        series, sizes = len(task.nu0) * len(self.amplitudes) * len(task.replicates), self.coordinates(1)["n"]
+        blocks = [160 + 6 * math.log2(n) for n in sizes]
+        return Cost(sum(blocks) * (4e-5 + 3e-7 * series), int(blocks[-1] * (5e4 + 150 * series)))
 
     def _coefficients(self, blocks: Blocks, beta: float) -> Floats:
         octave = np.floor(np.log2(blocks.first) + 1e-9).astype(int)
@@ -85,12 +86,12 @@ class WhiteNoise(Experiment):
             (len(self.variables), len(task.nu0), len(sizes), len(self.amplitudes), len(task.replicates))
         )
         for j, n in enumerate(sizes):
-            blocks = Blocks.up_to(int(math.log2(n)) + _BEYOND)
-            for i, beta in enumerate(task.nu0):
+            blocks, series = Blocks.up_to(int(math.log2(n) / (1 + 2 * _RANGE[0])) + _BEYOND), []
+            for beta in task.nu0:
                 draws = [blocks.noise(stream(task.seed, "white_noise", beta, n, r)) for r in task.replicates]
                 signal = np.sqrt(n * blocks.count) * self._coefficients(blocks, beta)
-                for k, amplitude in enumerate(self.amplitudes):
-                    data = Observations(blocks, n, amplitude * signal, *np.stack(draws, axis=1))
-                    alpha, status = estimate_regularity(data, self.bounds)
-                    found[:, i, j, k] = alpha, status, *credible_ball(data, alpha)
+                series += [(a * signal, *noise) for a in self.amplitudes for noise in draws]
+            data = Observations(blocks, n, *np.stack(series, axis=1))
+            alpha, status = estimate_regularity(data, self.bounds)
+            found[:, :, j] = np.reshape([alpha, status, *credible_ball(data, alpha)], found[:, :, j].shape)
         return dict(zip(self.variables, found, strict=True))
