@@ -172,3 +172,94 @@ experiments:
   # The sequence model.
   sequences: {measure: sequence, nu0: [0.75, 2], amplitudes: [1, 3], max_n: 1048576}
   random_sequences: {measure: sequence, nu0: [0.75, 2], random: true, replicates: 20, max_n: 65536}
+
+  # The white-noise model.
+  white_noise: {measure: white_noise, nu0: [0.5, 1], amplitudes: [0.25, 4], max_n: 1.0e+100, replicates: 64}
+  white_noise_gaps: {measure: white_noise, nu0: 1, gaps: true, max_n: 1.0e+100, replicates: 64}
+
+  # Other Lipschitz domains than the cube.
+  domain_paths:
+    domain: [ball, l_shape]
+    truth: sample_path
+    nu0: [0.75, 1.5]
+    d: 2
+    max_n: 3205
+    replicates: 100
+  domain_cusps:
+    domain: [ball, l_shape]
+    truth: self_similar
+    nu0: 0.5
+    d: 2
+    max_n: 12849
+    estimators: ml
+    amplitudes: [1, 4, 16]
+    bounds: [0.5, 3]
+  domain_variances: {measure: variance, domain: [ball, l_shape], nu: [0.5, 0.75], d: 2, max_n: 51429}
+
+  # The general conditions of section 2.
+  ratios_matern:
+    measure: ratio
+    truth: self_similar
+    nu0: 1.5
+    kernel: {scale: 2}
+    d: 1
+    max_n: 511
+    parameter: nu
+    reference: 1.25
+    values: [0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5]
+  ratios_scale: &scale_family
+    measure: ratio
+    truth: bump
+    nu: 1.5
+    d: 1
+    max_n: 511
+    parameter: scale
+    reference: 2
+    values: [0.01, 0.1, 1, 4, 8, 16]
+  ratios_brownian: {<<: *scale_family, family: brownian, reference: 64, values: [0.25, 4, 16, 128, 256, 1024]}
+  ratios_hardy: {<<: *scale_family, family: hardy, truth: bell, max_n: 63, reference: 0.5}
+
+  # Bayesian quadrature.
+  integrals: &integrals
+    measure: quadrature
+    truth: self_similar
+    nu0: [0.5, 1.25]
+    nu: [0.75, 1.25]
+    d: 1
+    max_n: 4095
+  integrals_2d: {<<: *integrals, domain: torus, nu0: 0.5, d: 2, max_n: 4096}
+  integrals_paths: {<<: *integrals, domain: torus, truth: sample_path, nu0: 0.75, max_n: 512, replicates: 4096}
+
+  # The laws of estimates on sample paths. It takes 10,000 paths to settle a standard deviation to 5%.
+  normality:
+    domain: torus
+    truth: sample_path
+    nu0: [0.5, 1.5]
+    d: 1
+    min_n: 1024
+    max_n: 4096
+    replicates: 10240
+    estimators: [ml, ml_profiled]
+    information: true
+  microergodic_fixed: &microergodic
+    measure: scale
+    domain: torus
+    truth: {name: sample_path, lengthscale: 0.25}
+    nu0: 0.5
+    nu: 0.5
+    d: 1
+    min_n: 2048
+    max_n: 2048
+    replicates: 10240
+  microergodic_estimated: {<<: *microergodic, measure: lengthscale, estimators: ml_profiled, bounds: [0.05, 1]}
+
+  # Kernel flow.
+  kernel_flow:
+    domain: torus
+    truth: sample_path
+    nu0: [2.5, 3.5]
+    d: 1
+    min_n: 1024
+    max_n: 2097152
+    replicates: 2
+    estimators: [kernel_flow, ml]

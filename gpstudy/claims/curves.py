@@ -63,7 +63,7 @@ class Case:
 
     def resolves_lengthscale(self, n: float) -> bool:
         """Whether n points are dense enough for a rate to count against a claim."""
-        if self.results.measure not in ("variance", "trace", "scale", "prediction"):
+        if self.results.measure not in ("variance", "trace", "scale", "prediction", "quadrature"):
             return True
         length = min(self.results.lengthscale, _TRUTHS_LENGTH)
         return n ** (1 / self.d) * length >= _POINTS_PER_LENGTH

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gpstudy.claims.base import Claim, Finding, Plot, Results
+import numpy as np
+
+from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.limits import mean_limit
 from gpstudy.claims.readings import limit_resolution
-from gpstudy.claims.trajectories import trajectories
+from gpstudy.claims.trajectories import Trajectories, trajectories
 from gpstudy.estimators.kernel_flow import KERNEL_FLOW
+
+_FEWEST_LEVELS = 8  # for a fit of three parameters
 
 
 def _unmet(case: Case, predicted: float) -> str:
@@ -19,6 +23,22 @@ def _unmet(case: Case, predicted: float) -> str:
     if case.nu0 <= case.d:
         return "the result needs ν₀ > d"
     return "" if low < predicted < high else f"the limit {predicted:g} lies outside the search"
+
+
+def _sharpened(found: Measurement | None, paths: Trajectories) -> Measurement | None:
+    """The same interval about a better estimate. Paths have no deep levels, so the origin of the levels matters.
+
+    The mean estimate is taken to be limit + c/(level − origin), which is a linear regression on the later half.
+    """
+    later = (paths.levels >= paths.levels[-1] / 2) & paths.ok[:, paths.unit].all(axis=1)
+    if found is None or later.sum() < _FEWEST_LEVELS:
+        return found
+    level, nu = paths.levels[later], paths.nu[later, paths.unit].mean(axis=1)
+    low, high = found.interval()
+    limit = float(
+        np.linalg.lstsq(np.column_stack([level, nu, np.ones(len(nu))]), level * nu)[0][0].clip(low, high)
+    )
+    return Measurement(limit, limit - low, high - limit)
 
 
 def _kernel_flow_limit(results: Results) -> Iterator[Finding]:
@@ -31,7 +51,7 @@ def _kernel_flow_limit(results: Results) -> Iterator[Finding]:
                 "=",
                 predicted,
                 limit_resolution(case.d),
-                reading.measurement,
+                _sharpened(reading.measurement, paths),
                 unmet=_unmet(case, predicted),
                 doubt=reading.doubt,
                 remedy=reading.remedy,

@@ -10,6 +10,7 @@ import numpy as np
 from gpstudy.claims.asymptotics import Asymptotics, together
 from gpstudy.claims.base import Claim, Finding, Measurement, Plot
 from gpstudy.claims.curves import Case
+from gpstudy.claims.rates import FEWEST_SIZES
 from gpstudy.numerics.arithmetic import Floats
 
 _WINDOW = 5  # sizes
@@ -37,6 +38,20 @@ def _over_paths(case: Case, finding: Finding) -> Finding:
         return finding
     found = case.rate(case.data["error"], finding.relation, finding.predicted, rate_of_mean_square)
     return replace(finding, measurement=found.measurement, remedy="raise replicates or max_n")
+
+
+def _once_roughness_shows(case: Case, finding: Finding) -> Finding:
+    """While a function's smooth part still makes up its data fit, the score can grow faster for a time.
+
+    So a score counts against the claim only once the data fit grows as fast as it ever will.
+    """
+    n, fit, _ = case.curve(case.data["data_fit"])
+    if len(n) < FEWEST_SIZES:
+        return finding
+    growth = np.log(fit[-1] / fit[-FEWEST_SIZES]).min() / math.log(n[-1] / n[-FEWEST_SIZES])
+    shows = growth >= 2 * (case.labels["nu"] - case.nu0) / case.d - 2 * finding.resolution
+    decisive = bool(shows) and case.resolves_lengthscale(n[-1])
+    return replace(finding, can_contradict=decisive, must_miss_by=finding.resolution)
 
 
 def _oversmooths(case: Case) -> bool:
@@ -91,6 +106,7 @@ CLAIMS = [
             lambda case: (
                 case.kind == "self_similar" or (case.kind != "sample_path" and case.labels["nu"] < case.nu0)
             ),
+            amended=_once_roughness_shows,
         ),
         Plot(
             "rate",

@@ -17,7 +17,6 @@ from gpstudy.measures.costs import conditioning_cost
 from gpstudy.measures.family import MODEL_NU, Modelled
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
 from gpstudy.model.data import Function
-from gpstudy.model.matern import Matern
 from gpstudy.model.streams import stream
 from gpstudy.model.truths import SamplePath
 from gpstudy.numerics.arithmetic import FLOAT64, Floats
@@ -46,6 +45,7 @@ class Quadrature(Sampled, Modelled):
         ),
         "error": Variable(_CELL, "|integral − posterior mean|"),
         "score": Variable(_CELL, "the integral's standard score, with σ estimated by ML"),
+        "data_fit": Variable(_CELL, "yᵀK⁻¹y for σ = 1"),
         "status": status_variable(*_CELL),
         "integral": Variable(("nu0", "d", "replicate"), "the truth's integral"),
         **GEOMETRY,
@@ -66,6 +66,8 @@ class Quadrature(Sampled, Modelled):
             )
         if self.engine == "sparse" or max(self.sizes(d)[-1] for d in self.d) > EXACT_RANGE:
             raise ValueError(f"quadrature needs the exact engine; keep max_n to {EXACT_RANGE:,} or less")
+        if self.truth.noise and isinstance(self.truth, SamplePath):
+            raise ValueError("a path's integral is drawn given its exact values; leave out the truth's noise")
         return self
 
     def methods(self, d: int) -> dict[int, Method]:
@@ -88,11 +90,11 @@ class Quadrature(Sampled, Modelled):
         n, drawn, errors = len(sample.x), [], []
         for k, nu0 in enumerate(task.nu0):
             own = slice(k * len(task.replicates), (k + 1) * len(task.replicates))
-            found = integrate(
-                Matern(nu0, self.kernel.lengthscale), self.region(task.d), sample.x, sample.data, [n]
-            )
+            found = integrate(self.path_kernel(nu0), self.region(task.d), sample.x, sample.data, [n])
             z = [stream(task.seed, "integral", task.d, nu0, r).standard_normal() for r in task.replicates]
-            drawn.append(found.mean[0, own] + self.kernel.scale * np.sqrt(found.variance[0]) * np.array(z))
+            drawn.append(
+                found.mean[0, own] + self.path_settings.scale * np.sqrt(found.variance[0]) * np.array(z)
+            )
             errors.append(found.rounding[0, own])
         return np.concatenate(drawn), np.concatenate(errors)
 
@@ -119,7 +121,7 @@ class Quadrature(Sampled, Modelled):
             unresolved = np.isnan(error + deviation) | (rounding > allowed)
             status = status_of(False, False, unresolved, noise / fit, fit == 0)
             status[(status == Status.ok) & (doubt > allowed)] = Status.data_limited
-            cells = {"error": error, "score": error / deviation, "status": status}
+            cells = {"error": error, "score": error / deviation, "data_fit": fit, "status": status}
         return {name: by_nu0(array, task, 0) for name, array in cells.items()} | {
             "deviation": self.kernel.scale * np.sqrt(variance),
             "integral": by_nu0(integral, task, 0),

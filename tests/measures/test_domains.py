@@ -75,7 +75,7 @@ def test_the_sizes_of_a_lattice_are_its_complete_levels(domain, d):
 @pytest.mark.parametrize("domain", ["ball", "l_shape", "sphere", "torus", own("ring")])
 def test_paths_give_back_their_smoothness_on_every_domain(domain):
     data = simulate(
-        truth="sample_path", domain=domain, nu0=0.8, d=2, max_n=256, replicates=40, estimators="ml"
+        truth="sample_path", domain=domain, nu0=0.8, d=2, max_n=400, replicates=40, estimators="ml"
     )
     assert float(data["nu"].isel(n=-1).mean()) == pytest.approx(0.8, abs=0.04)
 
