@@ -17,6 +17,7 @@ from typing import Any
 
 from gpstudy.study import processes
 from gpstudy.study.errors import CONTRADICTED, StudyError, exit_on_error
+from gpstudy.study.headline import headline
 from gpstudy.study.store import receipts, shards
 from gpstudy.study.store.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, RUN, SHARDS, VERDICTS, Folder
 from gpstudy.study.store.integrity import files_under, read_json, write_bytes, write_json
@@ -135,7 +136,10 @@ def report(folder: Folder, receipt: str, key: str, cores: str) -> None:
 
 
 def conclude(folder: Folder, contradictions: list[str]) -> None:
-    counts = Counter(verdict["verdict"] for verdict in read_json(folder / VERDICTS))
+    verdicts = read_json(folder / VERDICTS)
+    counts = Counter(verdict["verdict"] for verdict in verdicts)
+    for line in headline(verdicts):
+        print(line)
     print("Verdicts:", ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "none")
     print("Report:", (folder / REPORT).resolve(), flush=True)
     if contradictions:

@@ -52,8 +52,6 @@ class Study:
 
     def figure(self, claim: str) -> Figure:
         """The figure of a claim, as the report draws it."""
-        import matplotlib.style
-
         from gpstudy.claims import CLAIMS
         from gpstudy.claims.base import Results
         from gpstudy.report import figures
@@ -67,8 +65,7 @@ class Study:
             raise StudyError(f"this study has no verdict on {claim!r}; {suggest(claim, judged)}")
         names = {row["experiment"] for row in rows}
         experiments = {name: Results.of(name, self.cube[name].to_dataset()) for name in names}
-        with matplotlib.style.context(figures.STYLE):
-            figure = figures.draw(plots[claim], experiments, rows)
+        figure = figures.draw(plots[claim], experiments, rows)
         # A notebook shows figures by itself only once pyplot has been used.
         figure._repr_png_ = _Picture(figure)  # type: ignore[attr-defined]
         return figure

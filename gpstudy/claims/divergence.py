@@ -12,9 +12,9 @@ from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.limits import function_limit
 from gpstudy.claims.readings import limit_resolution
+from gpstudy.claims.smoothness import ENVELOPES
 from gpstudy.claims.trajectories import longest_trajectories, trajectories
 from gpstudy.estimators.smoothness import LARGEST_NU
-from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
 CAP = 4.0  # above which the lim inf of the estimates must lie
@@ -34,8 +34,13 @@ def _at_top(case: Case) -> np.ndarray:
     return (case.data["status"] == Status.at_upper_bound).all("replicate").values
 
 
-def _trajectory(case: Case) -> dict[str, Floats]:
-    return {"sizes": case.data["n"].values, "curve": case.data["nu"].min("replicate").values}
+def _trajectory(case: Case) -> dict[str, np.ndarray]:
+    cut_off = (case.data["status"] != Status.ok).any("replicate").values
+    return {
+        "sizes": case.data["n"].values,
+        "curve": case.data["nu"].min("replicate").values,
+        "cut_off": cut_off,
+    }
 
 
 def _smooth_divergence(results: Results) -> Iterator[Finding]:
@@ -57,7 +62,7 @@ def _smooth_divergence(results: Results) -> Iterator[Finding]:
             note="the estimates stay at the top of the search" if at_top else "",
             can_contradict=reading.can_contradict,
             must_miss_by=limit_resolution(case.d),
-            details=reading.details | _trajectory(case),
+            details=reading.details,
         )
 
 
@@ -96,11 +101,7 @@ CLAIMS = [
         rf"they end above any cap, here {CAP:g}.",
         r"the lim inf of $\hat\nu$",
         _smooth_divergence,
-        Plot(
-            "divergence",
-            r"$\hat\nu$",
-            "Estimates of ν for infinitely smooth functions. A level curve at the top is the end of the search.",
-        ),
+        ENVELOPES,
     ),
     Claim(
         "divergence_speed",

@@ -18,8 +18,9 @@ FUNCTIONS = ("self_similar", "singular", "sobolev", None)  # the last is a truth
 ENVELOPES = Plot(
     "envelopes",
     r"$\hat\nu$",
-    "Estimates (lines, broken where they are not ok; at most twelve replicates), and the band from their infimum "
-    "to their supremum over all later n and all replicates. Dashed lines are the predictions, where they apply.",
+    "Estimates for up to six replicates, with crosses where they are not ok. The band between the dotted lines runs "
+    "from their infimum to their supremum over all later n and all replicates. Dashed lines are the predictions, "
+    "where they apply. The first sizes may lie outside the panel.",
 )
 
 

@@ -1,85 +1,45 @@
-"""The report's tables, and their CSV and LaTeX forms."""
+"""The report's tables."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pylatexenc.latexencode import unicode_to_latex
 
-from gpstudy.claims.base import Results
-from gpstudy.report.figures.base import Row
+from gpstudy.claims.base import Results, label_text
+from gpstudy.claims.summary import accuracy, limit_of
+from gpstudy.claims.trajectories import each_case, trajectories
+from gpstudy.report import wording
+from gpstudy.report.wording import Row, number
 from gpstudy.status import Status
 
-SEVERITY = ("contradicted", "inconclusive", "consistent", "measured", "not_applicable")
-_SIGNS = {"=": "=", ">=": "≥", "<=": "≤"}
 _WORDS = {"=": "equal to", ">=": "at least", "<=": "at most"}  # a spreadsheet takes a leading = for a formula
-_SUBSCRIPTS = {ord("₀") + k: rf"\textsubscript{{{k}}}" for k in range(10)}
-
-
-def number(value: Any, digits: int = 4) -> str:
-    if value is None:
-        return ""
-    return f"{float(value):.{digits}g}".replace("inf", "∞").replace("-", "−").replace("e−", "e-")
-
-
-def prediction(row: Row) -> str:
-    return f"{_SIGNS[row['relation']]} {number(row['predicted'])}" if row["relation"] else "none"
-
-
-def measurement(row: Row) -> str:
-    if not row["interval"]:
-        return number(row["estimate"])
-    low, high = map(float, row["interval"])
-    # Enough digits to tell the ends apart.
-    size = max(abs(low), abs(high))
-    digits = int(np.clip(2 + math.log10(size / (high - low)), 4, 7)) if 0 < high - low < math.inf else 4
-    return f"{number(row['estimate'], digits)} [{number(low, digits)}, {number(high, digits)}]"
-
-
-def case(row: Row) -> str:
-    named = [
-        f"{name} = {number(row[key])}" for name, key in (("d", "d"), ("ν₀", "nu0")) if row[key] is not None
-    ]
-    return ", ".join(filter(None, [row["experiment"], row["estimator"], *named, row["case"]]))
-
-
-def least_favourable(rows: Sequence[Row]) -> Row:
-    """The row that stands for its claim: the worst verdict, and of those the furthest to the forbidden side."""
-
-    def reach(row: Row) -> float:
-        if not row["relation"]:
-            return 0.0
-        low, high = (float(end) - float(row["predicted"]) for end in row["interval"] or (math.nan, math.nan))
-        return float(np.nan_to_num({"=": max(-low, high), ">=": -low, "<=": high}[row["relation"]]))
-
-    return min(rows, key=lambda row: (SEVERITY.index(row["verdict"]), -reach(row)))
 
 
 def _setting(value: Any) -> str:
     if isinstance(value, Mapping):
-        shown = {key: item for key, item in value.items() if key != "source"}
+        shown = {key: item for key, item in value.items() if key != "source" and item is not None}
         return ", ".join(
             _setting(item) if key == "name" else f"{key}: {_setting(item)}" for key, item in shown.items()
         )
-    return (
-        ", ".join(map(_setting, value))
-        if isinstance(value, list)
-        else f"{value:.7g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, list):
+        return ", ".join(map(_setting, value))
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def settings_that_matter(results: Results) -> dict[str, Any]:
+    """Without those that are unset, or the ν₀ of an experiment that has none."""
+    has_nu0 = results.facts.get("kind") != "smooth" and results.measure not in ("variance", "chebyshev")
+    return {key: v for key, v in results.settings.items() if v is not None and (has_nu0 or key != "nu0")}
 
 
 def design_table(experiments: Mapping[str, Results]) -> pd.DataFrame:
     """What each experiment does."""
     first, rows = ("measure", "truth", "design", "nu0", "d", "max_n", "replicates"), []
     for name, results in experiments.items():
-        settings = {key: _setting(value) for key, value in results.settings.items() if value is not None}
+        settings = {key: _setting(value) for key, value in settings_that_matter(results).items()}
         row = {"experiment": name} | {key: settings.pop(key, "") for key in first}
         rows.append(
             row | {"other settings": "; ".join(f"{key} = {value}" for key, value in settings.items())}
@@ -111,19 +71,48 @@ def verdict_table(rows: Sequence[Row]) -> pd.DataFrame:
 
 
 def readable_table(rows: Sequence[Row]) -> pd.DataFrame:
-    cells = [(row["claim"], case(row), prediction(row), measurement(row), row["verdict"]) for row in rows]
+    cells = [
+        (row["claim"], wording.case(row), wording.prediction(row), wording.measurement(row), row["verdict"])
+        for row in rows
+    ]
     return pd.DataFrame(cells, columns=["claim", "case", "prediction", "measurement", "verdict"])
 
 
-def _latex(cell: Any) -> str:
-    text = unicode_to_latex(str(cell), unknown_char_policy="keep", unknown_char_warning=False)
-    return text.translate(_SUBSCRIPTS)
+def main_result(rows: Sequence[Row]) -> pd.DataFrame:
+    """By dimension, how close the verdicts `rows` on a limit come to their prediction, and how precise they are."""
+    table = []
+    for d in sorted({row["d"] for row in rows}):
+        own = [row for row in rows if row["d"] == d]
+        ends = np.array([[float(end) - row["predicted"] for end in row["interval"]] for row in own])
+        tails = np.array([[row["lim_inf"], row["lim_sup"]] for row in own], float)
+        tails -= np.array([row["predicted"] for row in own])[:, None]
+        table.append(
+            {
+                "d": d,
+                "largest n": wording.size(max(row["n"] for row in own)),
+                "largest miss": number(max(abs(row["estimate"] - row["predicted"]) for row in own), 2),
+                "widest interval": "± " + number(np.ptp(ends, axis=1).max() / 2, 2),
+                "tail, less prediction": f"{number(tails.min(), 2)} to {number(tails.max(), 2)}",
+                "verdicts": ", ".join(f"{count} {verdict}" for verdict, count in wording.tally(own)),
+            }
+        )
+    return pd.DataFrame(table)
 
 
-def save(folder: Path, name: str, numbers: pd.DataFrame, readable: pd.DataFrame) -> None:
-    """As NAME.csv and NAME.tex. The latter needs the packages booktabs and longtable."""
-    numbers.to_csv(folder / f"{name}.csv", index=False)
-    style = readable.style.hide().format(_latex).format_index(_latex, axis="columns")
-    (folder / f"{name}.tex").write_text(
-        style.to_latex(hrules=True, environment="longtable"), encoding="utf-8"
-    )
+def accuracy_table(experiments: Mapping[str, Results]) -> pd.DataFrame:
+    """Bias and RMSE at the largest visited n and the amplitude nearest 1, with Monte Carlo standard errors."""
+    rows = []
+    for results in (variant for whole in experiments.values() for variant in whole.variants()):
+        for estimator, nu0, d in each_case(results):
+            t = trajectories(results, estimator, nu0, d)
+            if t.nu.shape[2] == 1:
+                continue
+            limit = limit_of(results, estimator, nu0, d)
+            last = {name: values[-1, t.unit] for name, values in accuracy(t, limit).items()}
+            labels = {"estimator": estimator, "d": d, "nu0": nu0, "case": label_text(results.labels)}
+            row = {"case": wording.case({"experiment": results.name} | labels), "n": wording.size(t.n[-1])}
+            row |= {"limit": number(limit), "ok": str(last["ok"])}
+            for title, name in ("bias", "bias"), ("RMSE", "rmse"):
+                row[title] = f"{number(last[name], 2)} ({number(last[name + '_mcse'], 1)})"
+            rows.append(row)
+    return pd.DataFrame(rows, columns=["case", "n", "limit", "ok", "bias", "RMSE"])

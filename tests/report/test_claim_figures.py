@@ -1,6 +1,7 @@
 import io
 import json
 
+import matplotlib
 import numpy as np
 import pytest
 from in_process import verdicts
@@ -43,3 +44,27 @@ def test_the_scale_figure_shows_the_estimates_beside_the_predicted_slope():
 
 def test_a_verdict_with_nothing_measured_still_has_its_panel():
     assert len(draw("fixed_scale_overconfidence", variant("rough", truth="self_similar", max_n=7)).axes) == 1
+
+
+def test_figures_fit_a_journal_and_tell_series_apart_without_colour():
+    figure = draw("scale_rate", small("scales"))
+    (ax,) = figure.axes
+    markers = [line.get_marker() for line in ax.lines if not line.get_label().startswith("_")]
+    assert figure.get_figwidth() <= 3.5 and len(set(markers)) == len(markers) == 3
+    assert ax.get_title() == "cusp at 1/2, d = 1"
+    assert ax.get_legend().get_window_extent().y1 < ax.get_window_extent().y0
+
+
+def test_a_users_style_is_respected():
+    with matplotlib.rc_context(
+        {"font.size": 13, "axes.prop_cycle": matplotlib.cycler(color=["red", "navy"])}
+    ):
+        (ax,) = draw("scale_rate", small("scales")).axes
+    assert ax.xaxis.label.get_fontsize() == 13 and ax.lines[0].get_color() == "red"
+
+
+def test_every_case_gets_a_panel_and_failures_come_first():
+    rows = [{"experiment": "it", "d": 1, "nu0": k, "verdict": "consistent"} for k in range(30)]
+    rows[-1]["verdict"] = "contradicted"
+    first, second = figures.pages(CLAIMS[0].plot, rows)
+    assert rows[-1] in first[:4] and sorted(row["nu0"] for row in first + second) == list(range(30))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from gpstudy.claims.base import Plot, Results
 from gpstudy.claims.exclusion import exclusions
-from gpstudy.report.figures.base import PREDICTED, Drawing, Row, colour, panels
+from gpstudy.report.figures.base import MARKERS, PREDICTED, Drawing, Row, colour, panels
 
 _MOST_DOTS = 150  # for each experiment and d
 
@@ -24,12 +24,18 @@ def variance_ratio(experiments: Mapping[str, Results], rows: Sequence[Row], plot
             some = known[np.linspace(0, len(known) - 1, min(len(known), _MOST_DOTS)).astype(int)]
             label = "" if key in labelled else f"d = {case.d}"
             by_estimator[key[0]].plot(
-                excluded[some], nu[some], ".", color=colour(case.d - 1), ms=3, label=label
+                excluded[some], nu[some], MARKERS[case.d - 1], color=colour(case.d - 1), ms=2, label=label
             )
             labelled.add(key)
     for estimator, ax in by_estimator.items():
-        ax.plot([0.2, 6], [0.2, 6], alpha=0)
-        ax.set(xscale="log", yscale="log", xlabel="largest excluded ν", ylabel=r"$\hat\nu$", title=estimator)
+        ax.update_datalim([(0.2, 0.2), (6, 6)])
+        ax.set(
+            xscale="log",
+            yscale="log",
+            xlabel="largest excluded ν",
+            ylabel=r"$\hat\nu$",
+            title=estimator.upper(),
+        )
         ax.axline((1, 1), (2, 2), **PREDICTED)
         ax.legend(fontsize="x-small", frameon=False)
     return figure

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from gpstudy.claims.base import Plot, Results
 from gpstudy.estimators.prediction import critical_value
-from gpstudy.report.figures.base import PREDICTED, Drawing, Row, colour, panels, titled_panels
+from gpstudy.report.figures.base import MARKERS, PREDICTED, Drawing, Row, colour, panels, titled_panels
 
 _SHOWN = (0.01, 0.05, 0.1, 0.5, 1.0, 2.0, 10.0)  # the slides' lengthscales
 
@@ -22,7 +22,12 @@ def path_coverage(experiments: Mapping[str, Results], rows: Sequence[Row], plot:
             level, share = (np.array([row[key] for row in measured]) for key in ("predicted", "estimate"))
             half = np.array([row["interval"][1] for row in measured]) - share
             ax.errorbar(
-                level + 0.012 * k, share - level, half, fmt="o", color=colour(k), label=f"ν₀ = {nu0:g}"
+                level + 0.012 * k,
+                share - level,
+                half,
+                fmt=MARKERS[k % len(MARKERS)],
+                color=colour(k),
+                label=f"ν₀ = {nu0:g}",
             )
         ax.axhline(0, **PREDICTED)
         ax.set(xlabel="nominal level", ylabel="coverage − level")
@@ -38,7 +43,7 @@ def constant_data(experiments: Mapping[str, Results], rows: Sequence[Row], plot:
         cells[name] = data.isel(n=int(np.flatnonzero(data["most"].notnull().values)[-1]))
     shown = min(cells.values(), key=lambda data: float(data["most"] - data["least"]))
     figure, axes = panels(len(_SHOWN) + 1, columns=4)
-    figure.set_size_inches(10.8, 5.0)
+    figure.set_figheight(3.9)
     for ax, lengthscale in zip(axes, _SHOWN, strict=False):
         at = shown.sel(lengthscale=lengthscale)
         reach = critical_value(0.95) * np.sqrt(at["variance"])
@@ -54,16 +59,18 @@ def constant_data(experiments: Mapping[str, Results], rows: Sequence[Row], plot:
     last, lines = axes[-1], []
     for k, data in enumerate(cells.values()):
         lines += last.plot(
-            data["lengthscale"], data["objective"].sel(estimator="ml"), "o-", color=colour(k), ms=3
+            data["lengthscale"],
+            data["objective"].sel(estimator="ml"),
+            MARKERS[k % len(MARKERS)] + "-",
+            color=colour(k),
+            ms=3,
         )
     falling = shown["objective"].sel(estimator="ml")
     span = float(np.nan_to_num(abs(falling[0] - falling.min()))) + 1
     last.set(xscale="log", xlabel="λ", title="ML objective")
     last.set_ylim(float(np.nan_to_num(falling[0])) + span * np.array([-1.1, 0.5]))
-    for text in last.legend(
-        lines, list(cells), fontsize="x-small", frameon=False, loc="lower left"
-    ).get_texts():
-        text.set_parse_math(False)
+    kinds = ["constant" if data["most"] == data["least"] else "not constant" for data in cells.values()]
+    last.legend(lines, kinds)
     return figure
 
 
