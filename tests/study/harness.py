@@ -15,6 +15,7 @@ import psutil
 import pytest
 import xarray as xr
 import yaml
+from zarr.storage import LocalStore
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 300  # seconds; reached only if something hangs
@@ -143,7 +144,7 @@ def cube_bytes(outdir: Path) -> dict[Path, bytes]:
 
 
 def group(outdir: Path, name: str) -> xr.Dataset:
-    return xr.open_zarr(outdir / "cube.zarr", group=name, consolidated=False).load()
+    return xr.open_zarr(LocalStore(outdir / "cube.zarr"), group=name, consolidated=False).load()
 
 
 def flip(path: Path, position: int = -20) -> None:

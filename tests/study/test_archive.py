@@ -166,7 +166,9 @@ def test_replay_shows_a_replicate_and_notices_a_wrong_cube(finished, cli, tmp_pa
     assert "nu0 = 1.25, replicate 4: agrees with the cube" in output
     assert "objective" in output
     assert (tmp_path / "replay.png").read_bytes().startswith(b"\x89PNG")
-    zarr.open_array(finished.outdir / "cube.zarr/paths/nu")[0, 1, 0, -1, 0, 4] += 1e-3
+    zarr.open_array(zarr.storage.LocalStore(finished.outdir / "cube.zarr/paths/nu"))[0, 1, 0, -1, 0, 4] += (
+        1e-3
+    )
     assert "DIFFERS" in cli(*arguments, fails=True)
     assert "has 0 to 5" in cli(*arguments, "--replicate", 6, fails=True)
 
