@@ -12,6 +12,8 @@ SECTIONS = {
     "sparse": ("The sparse engine", "sparse.against_vecchia"),
     "accuracy": ("Accuracy of the sparse engine", "accuracy.against_exact"),
     "million_sparse": ("The sparse engine at a million points", "deep.sparse_at_a_million"),
+    "torus": ("The torus", "torus.growth"),
+    "torus_sparse": ("The sparse engine against the torus's", "torus.sparse_against_exact"),
     "deep": ("Deep levels", "deep.against_lattice"),
     "verdicts": ("Verdicts on random settings", "calibration.verdicts"),
     "fits": ("Joint fits", "fits.in_process"),
