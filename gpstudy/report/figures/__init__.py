@@ -38,7 +38,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "gpstudy",
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
-_POOLED_KINDS = "exclusion", "posteriors"  # whose panels are not one for each experiment and d
+_POOLED_KINDS = "exclusion", "posteriors", "white_noise"  # whose panels are not one for each experiment and d
 _PANELS_TO_A_PAGE = 6
 
 

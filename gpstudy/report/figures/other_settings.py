@@ -14,17 +14,15 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 from gpstudy.claims.base import Plot, Results
 from gpstudy.claims.laws import QUANTILES
 from gpstudy.claims.white_noise import INFLATION
-from gpstudy.report.figures.base import PREDICTED, Drawing, Row, colour, panels, titled_panels
+from gpstudy.report import wording
+from gpstudy.report.figures.base import MARKERS, PREDICTED, Drawing, Row, colour, panels, titled_panels
 
-_MARKERS = "os^vDPX"
-_ESTIMATORS = {"ml": "ML", "cv": "CV", "ml_profiled": "ML, σ profiled"}
 _PARAMETERS = {"nu": r"\nu", "scale": r"\sigma", "lengthscale": r"\lambda"}
-_LEGEND: dict[str, Any] = {"fontsize": "x-small", "frameon": False}
 _SLOW_FROM = 2**8  # points; smaller sizes would take most of an axis of 1/log n
 
 
 def _style(k: int) -> dict[str, Any]:
-    return {"color": colour(k), "marker": _MARKERS[k % len(_MARKERS)], "markersize": 3, "linewidth": 1}
+    return {"color": colour(k), "marker": MARKERS[k % len(MARKERS)], "markersize": 3, "linewidth": 1}
 
 
 def _curve(row: Row) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +37,7 @@ def quantiles(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plo
             shown = np.minimum(QUANTILES, 1 - QUANTILES) * row["replicates"] >= 2
             values, label = (
                 np.array(row["quantiles"], float),
-                f"ν₀ = {row['nu0']:g}, {_ESTIMATORS[row['estimator']]}",
+                f"ν₀ = {row['nu0']:g}, {wording.estimator(row['estimator'])}",
             )
             ax.plot(
                 scipy.special.ndtri(QUANTILES[shown]),
@@ -51,7 +49,7 @@ def quantiles(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plo
             )
         ax.axline((0, 0), slope=1, **PREDICTED)
         ax.set(xlabel="standard normal quantile", ylabel=plot.axis)
-        ax.legend(**_LEGEND)
+        ax.legend()
     return figure
 
 
@@ -63,7 +61,7 @@ def _against_inverse_logarithm(ax: Axes, rows: Sequence[Row], labels: Sequence[s
         ax.axhline(row["predicted"], **PREDICTED)
     ax.set(xlabel=r"$1/\log_2 n$", ylabel=axis)
     ax.set_xlim(left=0)
-    ax.legend(**_LEGEND)
+    ax.legend()
 
 
 def slow_limit(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
@@ -88,12 +86,12 @@ def white_noise(experiments: Mapping[str, Results], rows: Sequence[Row], plot: P
             axes[1].loglog(n, radius, label=label(row), **_style(k))
             axes[1].loglog(n, radius[-1] * (n / n[-1]) ** row["predicted"], **PREDICTED)
         axes[1].set(xlabel="$n$", ylabel="radius")
-        axes[1].legend(**_LEGEND)
+        axes[1].legend()
     for k, row in enumerate(sorted(ratios, key=lambda row: row["relation"] == "<=")):
         axes[-1].loglog(*_curve(row), label=label(row), **_style(k))
     axes[-1].axhline(INFLATION, **PREDICTED)
     axes[-1].set(xlabel="$n$", ylabel="error over radius")
-    axes[-1].legend(**_LEGEND)
+    axes[-1].legend()
     return figure
 
 
@@ -105,7 +103,9 @@ def excluded(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot
         for k, (estimator, nu0) in enumerate(series):
             members = [row for row in own if (row["estimator"], row["nu0"] or 0) == (estimator, nu0)]
             ax.loglog(
-                *_curve(members[0]), label=_ESTIMATORS[estimator] + f", ν₀ = {nu0:g}" * several, **_style(k)
+                *_curve(members[0]),
+                label=wording.estimator(estimator) + f", ν₀ = {nu0:g}" * several,
+                **_style(k),
             )
             for row in (row for row in members if "excluded" in row):
                 end *= 1.7
@@ -119,7 +119,7 @@ def excluded(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot
         ax.yaxis.set(major_formatter=ScalarFormatter())
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set(xlabel="$n$", ylabel=rf"$\hat{_PARAMETERS[own[0]['parameter']]}$")
-        ax.legend(loc="lower left", **_LEGEND)
+        ax.legend()
     return figure
 
 
