@@ -171,6 +171,13 @@ def _visited_limit(case: Case, values: xr.DataArray, relation: Relation) -> Read
     )
 
 
+def with_status_of_nu(case: Case) -> Case:
+    """In the measure `joint`, a λ at the top of its search is as good as infinite, and does not censor ν."""
+    status, top = case.data["status"], case.results.settings["bounds"][1]
+    endless = (status == Status.at_upper_bound) & (case.data["nu"] < top)
+    return replace(case, data=case.data.assign(status=status.where(~endless, Status.ok)))
+
+
 def _joint_limit_on_paths(case: Case) -> Reading:
     """Estimates of ν under the true model close in as they do in the measure `smoothness`."""
     n, (nu, status, error) = (
@@ -192,12 +199,14 @@ def read(
 
     The relation only says which replicate of a family of functions is the least favourable.
     """
+    is_joint_estimate = (case.results.measure, quantity) == ("joint", "nu")
+    case = with_status_of_nu(case) if is_joint_estimate else case
     if reading == "rate":
         return _rate(case, quantity, relation, resolution)
     values = values_of(quantity, case.data)
     if is_smoothness_estimate(case.results.measure, quantity):
         found = _limit_of_smoothness(case, reading, relation)
-    elif (case.results.measure, quantity) == ("joint", "nu") and case.results.facts["true_model"]:
+    elif is_joint_estimate and case.results.facts["true_model"]:
         found = _joint_limit_on_paths(case)
     elif deep := _on_deep_levels(case, quantity):
         on_levels, logarithmic = deep
