@@ -27,7 +27,7 @@ def _evaluation(method: Method, n: int, d: int, series: int, cv: bool) -> Cost:
         seconds = passes * blocks * (size**2 * (size / 3 + series) / _FLOPS + 2e-8 * size**2 + 3e-4)
         return Cost(seconds, int(48 * size**2 + 64 * n * series))
     if method.on_grid:
-        stencils = min((2**d - 1) * m**0.9 / (1.5 if d > 1 else 1), n) * math.log2(n / m) / d
+        stencils = min((2**d - 1) * m**0.9 / (1.5 if d > 1 else 1), n) * math.log2(max(n / m, 2)) / d
         seconds = stencils * (2e-4 + m**3 / _FLOPS) + n * (series + cv) * passes * (1e-10 * m + 2e-8 / d)
         return Cost(1.4 * seconds, int(n * (90 + 16 * d + 110 * series)))
     return Cost(

@@ -35,7 +35,7 @@ from gpstudy.status import Status
 
 PARAMETERS = "nu", "scale", "lengthscale", "noise"
 _CELL = ("estimator", "nu0", "d", "n", "replicate")
-_PASSES = 12  # over the data, for each free parameter
+_PASSES = 6  # over the data, for each free parameter
 _OVERHEAD = 0.03  # seconds for a fit, of which most go into its scan
 
 
