@@ -27,6 +27,7 @@ SECTIONS = {
     "memory": ("Memory of one task", "tasks.memory"),
     "growth": ("Growth with n", "tasks.growth"),
     "pipeline": ("The pipeline", "pipeline.run"),
+    "questions": ("Paths, sweeps and claims from Python", "questions.own_questions"),
     "workers": ("Two workers against one", "workers.two_against_one"),
     "sleeping": ("Thirty-two workers", "workers.sleeping"),
     "parts": ("Times of the parts, by dimension", "parts.by_dimension"),

@@ -263,3 +263,31 @@ experiments:
     max_n: 2097152
     replicates: 2
     estimators: [kernel_flow, ml]
+
+  # Parameters estimated together, and noise. On a line the sparse engine is as good as exact, and quicker.
+  joint_paths: &joint
+    measure: joint
+    truth: sample_path
+    nu0: 0.75
+    d: 1
+    min_n: 127
+    max_n: 1023
+    replicates: 12
+    engine: sparse
+  joint_cusp: {<<: *joint, truth: {name: self_similar, centre: 0.5}, nu0: 0.5, max_n: 4095, replicates: 1}
+  noise_estimated:
+    <<: *joint
+    truth: {name: sample_path, noise: 0.3}
+    nu0: 0.5
+    free: [nu, scale, noise]
+    estimators: ml
+    min_n: 255
+    max_n: 2047
+    replicates: 28
+  noise_ignored:
+    truth: {name: sample_path, noise: 0.01}
+    nu0: 1.5
+    d: 1
+    max_n: 65535
+    replicates: 4
+    estimators: [ml, ml_profiled]

@@ -155,3 +155,23 @@ experiments:
   # The sequence model.
   sequences: {measure: sequence, nu0: [0.75, 2], amplitudes: [0.1, 1, 3], max_n: 16777216}
   random_sequences: {measure: sequence, nu0: [0.75, 2], random: true, replicates: 1000, max_n: 1048576}
+
+  # Parameters estimated together, and noise. On a line the sparse engine is as good as exact, and quicker.
+  joint_paths: &joint
+    measure: joint
+    truth: sample_path
+    nu0: 0.75
+    d: 1
+    min_n: 511
+    max_n: 4095
+    replicates: 32
+    engine: sparse
+  noise_estimated:
+    <<: *joint
+    truth: {name: sample_path, noise: 0.3}
+    nu0: 0.5
+    free: [nu, scale, noise]
+    estimators: ml
+    min_n: 1023
+    max_n: 16383
+    replicates: 48

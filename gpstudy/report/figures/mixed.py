@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from gpstudy.claims.base import Plot, Results
 from gpstudy.report.figures.base import PREDICTED, Drawing, Row, by_panel, is_finite, panels, series_styles
@@ -31,6 +32,7 @@ def by_case(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot)
                 ax.plot(n, guide, **PREDICTED)
         ax.set_title(f"{own[0]['experiment']}, d = {own[0]['d']}\n{own[0]['case']}", parse_math=False)
         ax.set(xscale="log", yscale="log" if is_rate else "linear", xlabel="$n$", ylabel=plot.axis)
+        ax.xaxis.set_minor_formatter(NullFormatter())
         ax.legend()
     return figure
 
