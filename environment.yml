@@ -9,7 +9,7 @@ dependencies:
   - dask-core>=2025.5
   - dask-jobqueue>=0.9
   - distributed>=2025.5
-  - fsspec>=2024.12
+  - fsspec>=2026.9
   - jinja2>=3.1.4
   - latex2mathml>=3.77
   - pylatexenc>=2.10
