@@ -183,7 +183,7 @@ experiments:
     truth: sample_path
     nu0: [0.75, 1.5]
     d: 2
-    max_n: 3205
+    max_n: 793
     replicates: 100
   domain_cusps:
     domain: [ball, l_shape]

@@ -72,8 +72,8 @@ CLAIMS = [
         Plot(
             "slow_limit",
             r"$\hat\nu$",
-            "Kernel flow estimates, averaged over the paths. Against 1/log n they lie along a line, which meets "
-            "the left edge at their limit. Dashed lines are at (ν₀ − d)/2.",
+            "Kernel flow estimates, averaged over the paths. The left edge is n = ∞. "
+            "Dashed lines are at (ν₀ − d)/2.",
         ),
     )
 ]

@@ -88,8 +88,8 @@ CLAIMS = [
         Plot(
             "white_noise",
             "",
-            "Left: mean estimates of α, which against 1/log n lie along lines to β (dashed). Middle: the radius of "
-            "the 95% credible ball, with the slope −β/(1 + 2β). Right: the median error over that radius. Above the "
+            "First: mean estimates of α, which against 1/log n lie along lines to β (dashed). Second: the radius of "
+            "the 95% credible ball, with the slope −β/(1 + 2β). Third: the median error over that radius. Above the "
             f"dashed line, the ball misses the truth even when inflated {INFLATION:g} times.",
         ),
     )

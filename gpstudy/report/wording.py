@@ -101,6 +101,8 @@ def title(settings: Mapping[str, Any]) -> str:
         words[0] += f" of width {number(truth['width'], 3)}" if "width" in truth else ""
     if design and design != "dyadic":
         words.append(f"{_DESIGNS.get(_name(design), _name(design))} points")
+    if (family := settings.get("family")) and family != "matern":
+        words.append(f"{_name(family).capitalize()} kernel")
     if domain and domain != "cube":
         words.append(_name(domain).replace("l_shape", "L-shape"))
     return ", ".join(words)

@@ -57,7 +57,10 @@ def _allowed(name: str, old: xr.Dataset, new: xr.Dataset) -> xr.DataArray | floa
             if "n" in size.dims
             else RELATIVE * size
         )
-    if kind in ("largest_error", "inner_error", "largest_score"):
+    if kind == "estimate":
+        return 2 * _SEARCH * size
+    of_truth = kind == "error" and ("score" in old or "radius" in old)  # in quadrature and white noise
+    if of_truth or kind in ("largest_error", "inner_error", "largest_score", "score", "deviation", "radius"):
         return _RESOLVED * size
     if kind == "probe_score" and f"{prefix}largest_score" in old:  # which may be rounding alone
         return _RESOLVED * size + RELATIVE * old[f"{prefix}largest_score"]

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from gpstudy.claims.base import Plot, Results
 from gpstudy.claims.laws import QUANTILES
@@ -18,7 +18,7 @@ from gpstudy.report import wording
 from gpstudy.report.figures.base import MARKERS, PREDICTED, Drawing, Row, colour, panels, titled_panels
 
 _PARAMETERS = {"nu": r"\nu", "scale": r"\sigma", "lengthscale": r"\lambda"}
-_SLOW_FROM = 2**8  # points; smaller sizes would take most of an axis of 1/log n
+_SPAN = 8  # of log n; smaller sizes would take most of an axis of 1/log n
 
 
 def _style(k: int) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def quantiles(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plo
 def _against_inverse_logarithm(ax: Axes, rows: Sequence[Row], labels: Sequence[str], axis: str) -> None:
     for k, (row, label) in enumerate(zip(rows, labels, strict=True)):
         n, curve = _curve(row)
-        shown = n >= min(_SLOW_FROM, n[len(n) // 2])
+        shown = np.log(n) >= np.log(n[-1]) / _SPAN
         ax.plot(1 / np.log2(n[shown]), curve[shown], label=label, **_style(k))
         ax.axhline(row["predicted"], **PREDICTED)
     ax.set(xlabel=r"$1/\log_2 n$", ylabel=axis)
@@ -116,7 +116,7 @@ def excluded(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot
                 )
         ax.axhline(own[0]["reference"], **PREDICTED)
         ax.margins(y=0.2)
-        ax.yaxis.set(major_formatter=ScalarFormatter())
+        ax.yaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set(xlabel="$n$", ylabel=rf"$\hat{_PARAMETERS[own[0]['parameter']]}$")
         ax.legend()
