@@ -64,7 +64,7 @@ def _allowed(name: str, old: xr.Dataset, new: xr.Dataset) -> xr.DataArray | floa
         return _RESOLVED * size
     if kind == "probe_score" and f"{prefix}largest_score" in old:  # which may be rounding alone
         return _RESOLVED * size + RELATIVE * old[f"{prefix}largest_score"]
-    if kind in ("mean", "variance"):  # curves that pass through zero
+    if "position" in size.dims:  # curves that pass through zero
         return RELATIVE * size.max("position")
     if kind == "coverage":  # among thousands of points, one may lie at the very end of its interval
         return 1e-3

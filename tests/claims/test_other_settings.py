@@ -11,6 +11,8 @@ from in_process import outcomes, restated, simulate, verdicts
 from gpstudy.claims import CLAIMS
 from gpstudy.claims.base import Results
 from gpstudy.report import figures
+from gpstudy.study.config import stored_experiment
+from gpstudy.study.tolerances import compare
 
 PATHS = {"truth": "sample_path", "domain": "torus", "d": 1}
 LAW = PATHS | {"nu0": 0.5, "min_n": 1024, "max_n": 1024, "replicates": 8000}
@@ -112,3 +114,14 @@ def test_kernel_flow_comes_within_a_hundredth_and_has_no_claim_on_the_cube():
     assert row["estimate"] == pytest.approx(1, abs=0.01) and np.isfinite(row["interval"]).all()
     on_cube = restated(small("kernel_flow_limit"), "settings", domain="cube")
     assert outcomes(on_cube, "kernel_flow_limit") == {"not_applicable"}
+
+
+@pytest.mark.parametrize(
+    ("claim", "variable"),
+    [("ratio_condition", "variance"), ("quadrature_score", "error"), ("white_noise", "error")],
+)
+def test_a_replay_of_a_new_measure_agrees_with_itself_and_sees_a_change(claim, variable):
+    part = stored_experiment(json.loads(small(claim).attrs["settings"]))
+    cell = small(claim).isel(nu0=0, d=0, replicate=0, drop=True)
+    assert max(compare(part, 1, cell, cell).values()) == 0
+    assert compare(part, 1, cell, cell.assign({variable: 1.1 * cell[variable]}))[variable] > 1
