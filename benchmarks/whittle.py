@@ -48,7 +48,8 @@ def on_grids(quick: bool) -> Iterator[dict]:
 
     Ours is the default fit, with its tests and intervals. The debiased Whittle likelihood is told which model is
     true, and gives ν̂ alone. It is written out in `benchmarks/whittle.py`, with a Hann taper, since its authors'
-    package needs an older NumPy. Errors are root mean squares against ν₀.
+    package needs an older NumPy; it runs one local optimiser, and was not checked against that package. Errors are
+    root mean squares against ν₀.
     """
     side, series = (127, 2) if quick else (511, 3)
     (x, paths), rng = cases.lattice(side, 2, series), np.random.default_rng(2)
