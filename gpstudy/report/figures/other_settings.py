@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from gpstudy.claims.base import Plot, Results
 from gpstudy.claims.laws import QUANTILES
@@ -116,6 +116,7 @@ def excluded(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot
                 )
         ax.axhline(own[0]["reference"], **PREDICTED)
         ax.margins(y=0.2)
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
         ax.yaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
         ax.xaxis.set_minor_formatter(NullFormatter())
         ax.set(xlabel="$n$", ylabel=rf"$\hat{_PARAMETERS[own[0]['parameter']]}$")
