@@ -108,6 +108,7 @@ experiments:
     truth: {name: self_similar, centre: 0.5}
     nu0: [0.5, 1, 1.5, 2, 2.5]
     nu: [1.5]
+    estimators: [ml, cv]
     d: [1, 2]
     max_n: 4095
 

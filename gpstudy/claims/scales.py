@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpstudy.claims.asymptotics import Asymptotics
 from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Relation, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.rates import increment_rate, rate_of_sum
@@ -63,6 +64,10 @@ def _scale_rate(results: Results) -> Iterator[Finding]:
         yield _with_deep_curve(finding, case, lambda n, fit: (fit - n) / 2)
 
 
+def _cv_oversmooths_a_self_similar_function(case: Case) -> bool:
+    return case.labels["estimator"] == "cv" and case.kind == "self_similar" and case.labels["nu"] > case.nu0
+
+
 CLAIMS = [
     Claim(
         "data_fit_rate",
@@ -90,5 +95,27 @@ CLAIMS = [
             "ML estimates of σ, as in the slides' figure for ν = 3/2. Dashed lines have the slope max(ν − ν₀, "
             "0)/d − ½. At ν₀ = ν the estimate has a further factor √(log n).",
         ),
+    ),
+    Claim(
+        "cv_scale_rate",
+        "After the slides' Theorem 1",
+        r"Does the CV estimate of $\sigma$ have the same rate as the ML one, $n^{(\nu - \nu_0)/d - 1/2}$, "
+        r"for a self-similar function and $\nu > \nu_0$?",
+        "the exponent of $n$",
+        Asymptotics(
+            measure="scale",
+            quantity="scale",
+            reading="rate",
+            relation="=",
+            predicted=lambda case: (case.labels["nu"] - case.nu0) / case.d - 0.5,
+            applies=_cv_oversmooths_a_self_similar_function,
+        ),
+        Plot(
+            "rate",
+            r"$\sigma_n$",
+            "CV estimates of σ under a model that oversmooths. Dashed lines have the slope of the ML "
+            "estimates, (ν − ν₀)/d − ½.",
+        ),
+        role="question",
     ),
 ]

@@ -24,6 +24,7 @@ def test_a_right_experiment_is_consistent(claim, name):
         ("gaussian_variance_ratio", {"lengthscale": [1, 2.2]}, "contradicted"),
         ("data_fit_rate", {"nu0": [0.6, 1.5, 2]}, "contradicted"),
         ("scale_rate", {"nu0": [0.6, 1.5, 2]}, "contradicted"),
+        ("cv_scale_rate", {"nu0": [0.6, 1.5]}, "contradicted"),
         ("error_rate", {"nu0": [0.6]}, "contradicted"),
         ("fixed_scale_overconfidence", {"nu0": [0.6]}, "inconclusive"),
         ("path_coverage", {"model": ["0.8", "1.0"]}, "contradicted"),
@@ -59,6 +60,7 @@ def test_wrong_numbers_are_contradicted(claim, variable, spoil):
         "driscoll_trace",
         "data_fit_rate",
         "scale_rate",
+        "cv_scale_rate",
         "error_rate",
         "scale_score",
         "smoothness_score",
@@ -96,6 +98,17 @@ def test_slow_divergence_inside_the_gaussian_rkhs_would_be_noticed():
 def test_an_overstated_lengthscale_is_noticed():
     data = restated(small("lengths"), "facts", rkhs_lengthscales={"gaussian": 0.3})
     assert outcomes(data, "lengthscale_bound") == {"contradicted"}
+
+
+def test_the_question_on_the_cv_scale_reads_only_cv_on_an_oversmoothed_self_similar_function():
+    data = small("cv_scales")
+    (row,) = verdicts(data, "cv_scale_rate")
+    assert (row["role"], row["estimator"], row["nu0"], row["predicted"]) == ("question", "cv", 0.5, 0.5)
+    faster = data["deep_log_data_fit"] + data["level"] * (data["estimator"] == "cv")
+    spoilt = data.assign(deep_log_data_fit=faster)
+    assert outcomes(spoilt, "cv_scale_rate") == {"contradicted"}
+    assert verdicts(spoilt, "scale_rate") == verdicts(data, "scale_rate")
+    assert not verdicts(restated(data, "facts", kind="sobolev"), "cv_scale_rate")
 
 
 def test_superconvergence_holds_inside_but_not_at_the_boundary():
