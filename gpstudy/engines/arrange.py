@@ -1,4 +1,7 @@
-"""A sequence order for points that came in any order. Only the sets of the first n, for each size, are kept."""
+"""Put points that came in any order into the sequence order that the engines need.
+
+Points move only between two successive sizes, so for each requested size n the first n points stay the same set.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +23,8 @@ _LARGEST_ASPECT = 4.0  # of a grid's cells; beyond it, coarse to fine is no long
 
 @dataclass(frozen=True)
 class Arrangement:
+    """The order in which to take the caller's rows, and the complete grid that they form, if they form one."""
+
     order: Ints
     grid: Grid | None = None
     displacement: float = 0.0  # how far, at most, rounded coordinates lie from the grid's
@@ -37,7 +42,10 @@ class Arrangement:
 
 
 def grid_steps(x: Floats) -> list[Ints] | None:
-    """By axis, the points' places on a regular grid that is near them, if they fill a good part of one."""
+    """Return the points' integer indices along each axis of a regular grid that is near them.
+
+    The result is None if the points would fill too little of that grid, or if one coordinate is constant.
+    """
     steps, cells = [], 1.0
     for column in x.T:
         axis, inverse = np.unique(column, return_inverse=True)
@@ -84,7 +92,11 @@ def _as_grid(x: Floats, sizes: Sequence[int]) -> Arrangement | None:
 def arrange(
     x: Floats, sizes: Sequence[int], engine: EngineName = "auto", isotropic: bool = True
 ) -> Arrangement:
-    """Grid order where the distinct points x form one, and else farthest first where the sparse engine will run."""
+    """Order the distinct points x for the engine that will serve them.
+
+    A complete grid goes from coarse to fine. Other points go farthest first if the sparse engine will run, and are
+    otherwise sorted by their coordinates.
+    """
     n, d = x.shape
     found = _as_grid(x, sizes) if isotropic else None
     if found:

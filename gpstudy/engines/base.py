@@ -19,7 +19,7 @@ from gpstudy.numerics.arithmetic import Floats
 
 @dataclass(frozen=True)
 class Whitening:
-    """What W and z come to on the first n points."""
+    """The sums over W and z that the objectives need, for the first n points."""
 
     n: int
     data_fit: Floats  # Σ z² = yᵀK⁻¹y, per series
@@ -40,7 +40,7 @@ class Whitening:
 
 
 class ByPoint(Stored):
-    """Values whose whitening is wanted point by point."""
+    """Stored values whose type asks an engine for each point's innovation and deviation, as well as their sums."""
 
 
 class Engine(Protocol):
@@ -51,5 +51,5 @@ class Engine(Protocol):
 
 
 def sum_of_squares(z: Floats) -> Floats:
-    """By column."""
+    """Return the sum of the squares in each column."""
     return np.einsum("is,is->s", z, z)

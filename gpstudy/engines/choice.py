@@ -23,24 +23,28 @@ EngineName = Literal["auto", "exact", "sparse"]
 
 EXACT_RANGE = 4096
 LARGEST_EXACT = DOUBLE_DOUBLE.largest
-_EXACT_RANGE_ON_A_LINE = (
-    1023  # stencils there are as good as exact, and reach further up the precision ladder
-)
-_FOLD_FROM = 256
+# On a grid in d = 1 the sparse engine takes over sooner. Its stencils are as good as exact there, and being small
+# they can reach further up the precision ladder.
+_EXACT_RANGE_ON_A_LINE = 1023
+_FOLD_FROM = 256  # the fewest points of a grid for which `Folded` is used in place of `Dense`
 
-# By dimension. On scattered points the shared factorisations roughly triple the conditioning sets.
+# The default neighbour counts, by dimension. Scattered points need fewer, because nearby points pool their
+# neighbours, which roughly triples each one's conditioning set.
 GRID_NEIGHBOURS = {1: 32, 2: 160, 3: 240}
 SCATTERED_NEIGHBOURS = {1: 16, 2: 50, 3: 120, 4: 120, 5: 120, 6: 120}
 
-# The budget within which an estimate may have its neighbours doubled: a count, and points times its square.
+# An estimate may have its neighbour count m doubled as long as m and n m² stay within these two limits.
 _MOST_NEIGHBOURS, _MOST_WORK = 512, 2e11
-# On an estimate, in units of d². Scattered points pool their neighbours, so halving those changes less.
+# An estimate may move by d² times these when its neighbours are halved. Scattered points pool their neighbours,
+# so halving changes less there, and their tolerance is tighter.
 _GRID_TOLERANCE, _SCATTERED_TOLERANCE = 0.002, 0.001
 _TOLERANCE_OF_A_FIXED_COUNT = 0.05
 
 
 @dataclass(frozen=True)
 class Method:
+    """The settings that identify an engine, and the rule for its error. `Sample` builds the engine from them."""
+
     on_grid: bool
     neighbours: int  # zero for the exact engine
     tolerance: float = math.inf  # on how far an estimate moves when the neighbours are halved
@@ -61,6 +65,8 @@ class Method:
 
 @dataclass(frozen=True)
 class Request:
+    """What `choose` knows of one size when it looks for an engine."""
+
     n: int
     d: int
     grid: Grid | None  # the complete grid that the points form, if they do
@@ -141,7 +147,7 @@ ENGINES = (
 def choose(
     n: int, d: int, grid: Grid | None, engine: EngineName = "auto", neighbours: int | None = None
 ) -> Method:
-    """`grid`, if given, is one whose sequence order the points follow."""
+    """Pick the method for the first n points. If a `grid` is given, the points must follow its sequence order."""
     level = next((level for level in grid.levels() if level.size == n), None) if grid else None
     request = Request(n, d, level, engine, neighbours)
     return next(offer.method(request) for offer in ENGINES if offer.suits(request))
@@ -164,7 +170,7 @@ class Sample:
     def whiten(
         self, method: Method, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool
     ) -> Iterator[Whitening]:
-        """As `Engine.whiten`."""
+        """Call `Engine.whiten` on the method's engine, with a number of threads that suits its matrices."""
         engine = self.engine(method)
         with threads_for(method.neighbours or sizes[-1]):
             yield from engine.whiten(kernel, sizes, leave_one_out)

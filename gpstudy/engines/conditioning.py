@@ -23,7 +23,7 @@ _BATCH = 2**15  # new points whose neighbours are held at once
 
 @dataclass(frozen=True)
 class Posterior:
-    """For σ = 1, by new point. NaN marks those beyond the precision ladder."""
+    """The conditional distribution at each new point, for σ = 1. NaN marks points beyond the precision ladder."""
 
     mean: Floats  # (point, series)
     error: Floats  # truth − mean, subtracted before either is rounded
@@ -39,7 +39,7 @@ class Posterior:
 
 
 def neighbours_for(method: Method, d: int) -> int:
-    """How many data a new point is conditioned on, at least; zero for all of them."""
+    """Return the least number of data points on which a new point is conditioned. Zero means all of them."""
     return method.neighbours and max(24, SCATTERED_NEIGHBOURS[min(d, 6)])
 
 
@@ -92,7 +92,10 @@ def _halves(at: Floats, places: Ints, small: Callable[[Ints], bool]) -> Iterator
 
 
 def _neighbourhoods(tree: scipy.spatial.KDTree, at: Floats, m: int) -> Iterator[tuple[Ints, Ints]]:
-    """Rows of the data and of `at`: nearby points pool their neighbours and share a factorisation."""
+    """Split the new points into groups that pool their m nearest neighbours and share a factorisation.
+
+    Each group is yielded as the rows of the data that it uses, and its own rows of `at`.
+    """
     near, most = tree.query(at, k=m)[1], 4 * m + 32
 
     def small(places: Ints) -> bool:

@@ -1,4 +1,4 @@
-"""The exact engine for any points: a factorisation serves its prefixes and every series."""
+"""The exact engine for any points. One factorisation serves every series, and the smaller sizes as well."""
 
 from __future__ import annotations
 

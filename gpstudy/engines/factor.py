@@ -26,11 +26,11 @@ class Factor:
         return len(self.deviations)
 
     def whiten(self, y: Numbers) -> Floats:
-        """W y."""
+        """Return W y, rounded to float64."""
         return rounded(self.arithmetic.solve(self.lower, y))
 
     def rows(self, which: Ints) -> Numbers:
-        """Some rows of W, as columns."""
+        """Return the given rows of W, as the columns of a matrix."""
         return self.arithmetic.inverse_rows(self.lower, which)
 
 
@@ -96,7 +96,10 @@ def factorise_points(kernel: Kernel, x: Floats, sizes: Sequence[int]) -> Iterato
 
 
 def factorise_in_float64(kernel: Kernel, point_sets: Sequence[Floats]) -> list[Factor | None]:
-    """The first rung of `factorise` for many small sets, judged all at once. None where it is not trusted."""
+    """Factorise many small sets of points in float64, and apply the test of `factorise` to all at once.
+
+    A set that needs more precision gets None.
+    """
     lowers = [kernel.gram(points) for points in point_sets]
     starts = np.cumsum([0, *map(len, lowers)])
     level = np.concatenate([lower.diagonal() for lower in lowers])
@@ -114,5 +117,5 @@ def factorise_in_float64(kernel: Kernel, point_sets: Sequence[Floats]) -> list[F
 
 
 def only(factors: Iterator[tuple[Factor, list[int]]]) -> Factor | None:
-    """The factor for a single size, or None where the ladder ends too soon."""
+    """Take the one factor from a call of `factorise` with a single size, or None if no precision was enough."""
     return next((factor for factor, _ in factors), None)

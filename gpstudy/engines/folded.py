@@ -51,7 +51,7 @@ def _blocks(grid: Grid) -> list[_Block]:
 
 
 def _gram(tables: Callable[[Arithmetic], Numbers], block: _Block, n: int, arithmetic: Arithmetic) -> Numbers:
-    """Σ_g χ(g) K(x, g x′) over reflections g, one axis at a time."""
+    """Build one block's matrix, Σ_g χ(g) K(x, g x′), where g runs over the reflections and χ(g) is its sign."""
     table = tables(arithmetic)
     shape, d = table.shape, len(block.half)
     with arithmetic.working():
@@ -90,7 +90,7 @@ class Folded:
             factor = only(factorise(partial(_gram, table, block), [size], ladder, order))
             if factor is None:
                 return None
-            ladder = ladder[ladder.index(factor.arithmetic) :]  # the blocks are conditioned alike
+            ladder = ladder[ladder.index(factor.arithmetic) :]  # later blocks need about the same precision
             y = self.data.values(n, factor.arithmetic)
             with factor.arithmetic.working():
                 folded = sum(

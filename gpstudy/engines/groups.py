@@ -19,7 +19,7 @@ from gpstudy.model.data import Data
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import Arb, Floats, Ints, rounded
 
-_MEMBERS = 32  # of a group, on average
+_MEMBERS = 32  # the average number of points that share a factorisation
 _BATCH = 16
 _ARB_WORK = 2e8  # Σ size³ over the groups that need Arb, beyond which one kernel would take minutes
 
@@ -31,7 +31,7 @@ class Group:
 
 
 def _generation(x: Floats, first: int, m: int) -> list[Group]:
-    """The groups of the points from `first` on."""
+    """Group the points from `first` on, so that those of a group are close together and pool their neighbours."""
     from gpstudy.engines import group_loops
     from gpstudy.numerics import tree_loops
 
@@ -44,7 +44,7 @@ def _generation(x: Floats, first: int, m: int) -> list[Group]:
 
 
 def generations(x: Floats, first: int, m: int) -> Iterator[list[Group]]:
-    """The groups of points `first` to 2 `first`, then of the next twice as many, and so on."""
+    """Yield the groups of each generation: the points from `first` to 2 `first`, then to 4 `first`, and so on."""
     while first < len(x):
         yield _generation(x[: 2 * first], first, m)
         first *= 2
@@ -53,7 +53,11 @@ def generations(x: Floats, first: int, m: int) -> Iterator[list[Group]]:
 def _tried_in_float64(
     kernel: Kernel, x: Floats, groups: Sequence[Group], ends: Sequence[int]
 ) -> Iterator[tuple[Group, Factor | None]]:
-    """Most groups are whole and need only float64, and are quicker in batches."""
+    """Yield each group with its float64 factor, or with None if it has to go through `factorise` alone.
+
+    Most groups lie wholly before the last of `ends` and need only float64, and those are quicker in batches. Once a
+    whole batch has failed no more are tried, because later points lie closer together still.
+    """
     hopeful = True
     for start in range(0, len(groups), _BATCH):
         batch = groups[start : start + _BATCH]
@@ -70,10 +74,11 @@ def _tried_in_float64(
 def factorise_groups(
     kernel: Kernel, x: Floats, groups: Sequence[Group], ends: Sequence[int]
 ) -> Iterator[tuple[Group, Factor | None]]:
-    """Factorise each group, cut off at the last of `ends`. None marks members beyond the precision ladder.
+    """Factorise each group, leaving out the points from the last of `ends` on.
 
-    The caller may drop ends as it goes. Members before an end get the precision that they would
-    get without those after it.
+    `ends` are ascending numbers of points, and the caller may remove some from the list between groups. The members
+    before each end get the precision that they would get if the later ones did not exist, so a group may be yielded
+    in several parts. Members beyond the precision ladder come with None in place of a factor.
     """
     arb_work = 0.0
     for group, quick in _tried_in_float64(kernel, x, groups, ends):

@@ -12,7 +12,8 @@ from gpstudy.numerics.arithmetic import Floats, Ints
 from gpstudy.numerics.jit import compiled
 
 u = np.uint64  # an unsigned index needs no check for wrap-around, which would stop vectorisation
-_LEAST_LEFT = 1e-10  # of the terms that cancel in a precision, for it to keep about six digits
+# An inverse variance keeps about six digits if it is at least this share of the terms that cancel in it.
+_LEAST_LEFT = 1e-10
 
 
 @compiled
@@ -26,7 +27,10 @@ def mend(
     z: Floats,
     deviations: Floats,
 ) -> None:
-    """Replace the points' innovations and deviations; by NaN where too much cancels. `marks` is 1 in a hole."""
+    """Overwrite the innovations z and the deviations of these points, leaving the holes out of their stencil.
+
+    `precision` is P, and `marks` is 1 in a hole. A point gets NaN if too many digits cancel.
+    """
     m = len(shifts)
     holes, block, weights, row = np.empty(m, np.int64), np.empty((m, m)), np.empty(m), np.empty(m)
     for point in points:

@@ -20,20 +20,22 @@ from gpstudy.model.grid import Grid
 from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import FLOAT64, Floats, Ints
 
-_FEWEST = 10_000  # points, below which stencils cost more than groups
-_LEAST_FILL = 0.4  # of the grid; with less, too few neighbours are left in a stencil
-_UNPOOLED = 2  # neighbours in a stencil, for each of a point that pools them with others
+_FEWEST = 10_000  # with fewer points than this, stencils cost more than groups
+_LEAST_FILL = 0.4  # the least share of the grid with data; below it, stencils keep too few neighbours
+_UNPOOLED = 2  # a stencil pools no neighbours, so it gets this many times the count that `Groups` gets
 
 
 @dataclass(frozen=True)
 class Perforation:
+    """The layout of points that fill only part of a regular grid."""
+
     shape: tuple[int, ...]
-    order: Ints  # of the points, as in the whole grid's sequence
-    places: Ints  # in that sequence, ascending
+    order: Ints  # the caller's rows, in the order in which the whole grid's sequence meets them
+    places: Ints  # the position of each of those in that sequence, ascending
 
 
 def perforation(x: Floats) -> Perforation | None:
-    """Where many distinct points lie exactly on a regular grid, and leave holes in it."""
+    """Return the layout if many distinct points lie exactly on a regular grid and leave holes in it, or else None."""
     steps = grid_steps(x) if len(x) >= _FEWEST and x.shape[1] in (2, 3) else None
     if steps is None:
         return None
@@ -53,12 +55,12 @@ def perforation(x: Floats) -> Perforation | None:
 
 @dataclass
 class Perforated(Sample):
-    """Points in the order of their `holes`. Its data are wanted by point."""
+    """A sample on a grid with holes. Its points must be in the order `holes.order`, and its data be `ByPoint`."""
 
     holes: Perforation = field(kw_only=True)
 
     def level_sizes(self) -> list[int]:
-        """The points on each level of the grid."""
+        """Count the points that are present on each level of the grid, those of coarser levels included."""
         levels = Grid(self.holes.shape, (1.0,) * len(self.holes.shape)).levels()
         return np.searchsorted(self.holes.places, [level.size for level in levels]).tolist()
 
@@ -94,7 +96,10 @@ class _Present:
 
 
 class _Mended(Lattice):
-    """On the whole grid, with 0 in the holes. Innovations are NaN where float64 cannot take the holes out."""
+    """The lattice engine on the whole grid with 0 in the holes, corrected for the stencils that touch a hole.
+
+    An innovation is NaN where float64 is not precise enough for that correction.
+    """
 
     def __init__(self, x: Floats, data: Data, holes: Perforation, m: int) -> None:
         grid = Grid(holes.shape, tuple((np.ptp(x, axis=0) / np.subtract(holes.shape, 1)).tolist()))
@@ -147,7 +152,11 @@ class _Mended(Lattice):
 
 
 class Holes:
-    """Groups serve for leave-one-out, and for kernels too smooth for the holes to be taken out in float64."""
+    """The engine for a grid with holes, which uses the corrected stencils where it can.
+
+    It falls back on `Groups` for leave-one-out, for sizes that are not whole levels, and for kernels so smooth that
+    the holes cannot be taken out in float64.
+    """
 
     def __init__(self, x: Floats, data: Data, holes: Perforation, m: int) -> None:
         self.places, self.groups = holes.places, Groups(x, data, m)

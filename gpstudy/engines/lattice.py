@@ -16,7 +16,7 @@ from gpstudy.numerics.arithmetic import FLOAT64, Arithmetic, Floats, Numbers, pa
 
 
 class Buffer:
-    """One level's stencils, with the place of each point of the sequence in its buffer."""
+    """One level's stencils, and the slot that each point of the sequence has in the flat array that they read."""
 
     def __init__(self, grid: Grid, m: int) -> None:
         # On a line, a rough kernel leaves a little weight on distant points, and it adds up for smooth data.
@@ -28,6 +28,7 @@ class Buffer:
         )
 
     def rows(self, kernel: Kernel, cheapest: int = 0) -> Rows | None:
+        """Solve the stencils of the first of `choices` for which the precision suffices, or return None."""
         return next(filter(None, (level.rows(kernel, cheapest) for level in self.choices)), None)
 
     def spread(self, values: Numbers, arithmetic: Arithmetic) -> Numbers:
@@ -37,6 +38,7 @@ class Buffer:
         return buffer.reshape(-1)
 
     def gather(self, buffer: Numbers) -> Numbers:
+        """Undo `spread`: return a buffer's values in sequence order."""
         return buffer.reshape(self.length, -1).take(self.slots, axis=0)
 
     def add_transposed(self, total: Floats, rows: Rows, power: int, z: Floats) -> Floats:

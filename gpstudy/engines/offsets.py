@@ -21,7 +21,7 @@ class Distances:
 
     @classmethod
     def among(cls, offsets: Ints, spacing: Sequence[float]) -> tuple[Distances, Ints]:
-        """For offsets of shape (d, …): the distances, and which of them each offset has."""
+        """Return the distinct distances among offsets of shape (d, …), and the index of each offset's distance."""
         spacings = sorted(set(spacing))
         sums = np.stack([(offsets[np.equal(spacing, h)] ** 2).sum(axis=0).ravel() for h in spacings])
         keys = np.ravel_multi_index(tuple(sums), sums.max(axis=1) + 1)
@@ -37,7 +37,7 @@ class Distances:
 
 @dataclass(frozen=True)
 class Offsets:
-    """The same for an anisotropic kernel, to which the direction matters too."""
+    """Distinct offsets, which take the place of `Distances` for an anisotropic kernel, since direction matters."""
 
     spacing: Floats
     steps: Floats  # (axis, offset)

@@ -21,7 +21,7 @@ from gpstudy.model.kernels import Kernel
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats, parts
 from gpstudy.numerics.double_double import DoubleDouble
 
-_GENEROSITY = 1.5
+_GENEROSITY = 1.5  # a path is drawn with this many times the neighbours that an estimate uses
 _EXACT_STEPS = (64, 256, 1024, EXACT_RANGE)
 
 
@@ -31,7 +31,10 @@ class TooSmoothError(ArithmeticError):
 
 
 def points_needed(n: int, grid: Grid | None) -> int:
-    """How many points of the design, and of z, a path of n points takes: whole steps are sampled at once."""
+    """Return how many design points, and rows of z, are needed to draw a path of n points.
+
+    That can be more than n, because a whole grid, or a whole step of `_EXACT_STEPS`, is drawn at once.
+    """
     return grid.size if grid else next((step for step in _EXACT_STEPS if step >= n), n)
 
 
@@ -76,7 +79,7 @@ def sample_paths(
 
 
 def exact_paths(kernel: Kernel, x: Floats, z: Floats) -> DoubleDouble:
-    """At any number of points that the exact engine can take, in one step."""
+    """Draw paths from a single factorisation, at any number of points that the exact engine can take."""
     factor, y = only(factorise_points(kernel, x, [len(x)])), DoubleDouble(z.copy())
     if factor is None:
         raise TooSmoothError(kernel, len(x))

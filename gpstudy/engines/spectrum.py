@@ -19,8 +19,8 @@ from gpstudy.model.mixture import mixture, rates_in
 from gpstudy.numerics.arithmetic import FLOAT64, Arb, Arithmetic, Floats, Ints, rounded
 from gpstudy.numerics.hartley import hartley, pi
 
-LARGEST_IN_ARB = 2**14  # points in a transform
-_LEAST = 1e-250  # eigenvalue whose inverse can still be summed over the lattice
+LARGEST_IN_ARB = 2**14  # the most points that are transformed in Arb
+_LEAST = 1e-250  # the least eigenvalue whose inverse can be summed over the lattice without overflow
 _ALL_UP_TO = 2048  # frequencies that are computed one by one; on a line, higher ones are interpolated
 _PER_OCTAVE = 256
 _FFT_ERROR = 8.0  # in units of eps √n
@@ -61,7 +61,10 @@ def _by_transform(kernel: Radial, side: int, d: int, arithmetic: Arithmetic) -> 
 
 
 def _of_matern(kernel: Matern, side: int, d: int) -> Floats:
-    """At the frequencies 0 to N/2. The transform of the kernel's own values would cancel by up to (λ/h)^(2ν)."""
+    """Find the eigenvalues at the frequencies 0 to side/2, by writing the kernel as a mixture of Gaussians.
+
+    A transform of the kernel's own values would lose a factor of up to (λ/h)^(2ν) to cancellation.
+    """
     gaussians = mixture(kernel, d, largest_rate=128.0 * side**2)  # narrower ones vanish at every other point
     along_axis = np.concatenate([_of_gaussians(side, b, gaussians.steps) for b in gaussians.binades])
     weighted = gaussians.weights[:, None]

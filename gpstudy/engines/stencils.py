@@ -40,9 +40,8 @@ class Rows:
     noise_gain: float
     bits: int
     deviations: Floats  # the conditional standard deviation, by stencil
-    grams: list[
-        tuple[Arithmetic, Numbers, Ints]
-    ]  # by stencil: its class's kernel matrix, and its part of that
+    # For each stencil: the arithmetic, the kernel matrix of its class's unclipped stencil, and the rows that it keeps.
+    grams: list[tuple[Arithmetic, Numbers, Ints]]
 
     def precision(self, stencil: int) -> Floats:
         """The inverse of one stencil's kernel matrix."""
@@ -54,7 +53,10 @@ class Rows:
 
 
 def _nearest(grid: Grid, position: int, m: int) -> Ints:
-    """Offsets to the m nearest predecessors of a class, with all that tie; last comes the point itself."""
+    """Return the offsets from a point to its m nearest predecessors, and to any that tie with the farthest.
+
+    The point is of the parity class with index `position`. The last offset is zero, for the point itself.
+    """
     d, spacing = len(grid.shape), np.array(grid.spacing)
     classes = np.array(parity_classes(d))
     rank = np.argsort(classes @ 2 ** np.arange(d))

@@ -1,7 +1,8 @@
 """The exact engine on the torus's lattice, at any size.
 
-Write the data as y(x) = Σ_k a_k Π cas(2π k_i x_i). Under a stationary kernel with eigenvalues e_k the a_k are
-independent, with variances e_k/n. So the data are transformed once, and each kernel then costs a pass over them.
+Write the data as y(x) = Σ_k a_k Π cas(2π k_i x_i), where cas = cos + sin, on a lattice of N points along each axis.
+Under a stationary kernel with eigenvalues e_k the a_k are independent, with variances e_k/n. So the data are
+transformed once, and each kernel then costs a pass over them.
 The next coarser lattice sees only the sums a_k + a_(k+N/2) along each axis.
 """
 
@@ -26,12 +27,12 @@ _NEGLIGIBLE = 1e-11  # of the data fit; an error that adds this much changes it 
 
 
 def _places(level: Grid) -> Ints:
-    """Of the sequence's points, in an array that is indexed by position."""
+    """Return the flat index of each point of the sequence, in an array that is laid out like the lattice."""
     return np.ravel_multi_index(tuple(level.indices().T), level.shape, mode="wrap")
 
 
 def _halves(array: Floats, axis: int) -> list[Floats]:
-    """The frequencies that a lattice with half as many points along this axis confuses."""
+    """Split an array into its lower and upper frequencies, which alias in pairs on the next coarser lattice."""
     return np.split(array, 2, axis)
 
 
@@ -85,7 +86,11 @@ def sample_spectral(kernel: Kernel, grid: Grid, z: Floats) -> Spectral | None:
 
 
 def _split(sums: Floats, variances: Floats, axis: int, z: Floats) -> Floats:
-    """Pairs of independent normal numbers, given their sums. The lesser is drawn, and so keeps all its digits."""
+    """Draw pairs of independent normal numbers with these variances, given the sum of each pair.
+
+    The one with the smaller variance is drawn and the other found by subtraction, so the small one keeps its
+    digits.
+    """
     first, second = _halves(variances, axis)
     share = np.minimum(first, second) / (first + second)
     lesser = share * sums + np.sqrt(share * np.maximum(first, second)) * z
@@ -95,7 +100,11 @@ def _split(sums: Floats, variances: Floats, axis: int, z: Floats) -> Floats:
 
 
 class Circulant:
-    """Leave-one-out variances are all alike here, so its weights are given by frequency, with the same norm."""
+    """The engine for the torus's lattice, on which the kernel matrix is circulant.
+
+    Its leave-one-out `weights` are indexed by frequency, not by point. Every point has the same leave-one-out
+    variance here, so the sum of the squared scores is the same either way.
+    """
 
     def __init__(self, grid: Grid, data: Data) -> None:
         self.grid, self.data, self.d = grid, data, len(grid.shape)
@@ -117,7 +126,10 @@ class Circulant:
     def _coefficients(
         self, level: Grid, precisions: Floats, cheapest: int = 0
     ) -> tuple[Floats, Floats, int] | None:
-        """With the data fit and the bits, from the first arithmetic whose rounding does not show in that fit."""
+        """Return the data's coefficients, the data fit and the bits used, or None beyond the ladder.
+
+        They come from the first arithmetic whose rounding is negligible in that data fit.
+        """
         exact = isinstance(self.data, Spectral)
         for arithmetic in within_reach(LADDER, level.size):
             if exact or arithmetic.bits >= cheapest:

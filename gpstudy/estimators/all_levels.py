@@ -27,9 +27,9 @@ from gpstudy.numerics.arithmetic import FLOAT64, Floats
 
 BASE_LEVEL = {1: 12, 2: 8, 3: 5, 4: 3}  # by dimension
 _LAST_EXACT_LEVEL = {1: 7, 2: 4, 3: 4, 4: 3}
-_LEAST_CRUDER = math.log(
-    1e-3
-)  # of the full sum, so that a sample that has lost everything still gives an error
+# A cruder sum counts as at least this share of the full one, so that the error stays finite even if its sample
+# has missed all the roughness.
+_LEAST_CRUDER = math.log(1e-3)
 
 
 def size_of(level: int, d: int) -> int:
@@ -41,9 +41,10 @@ def lattice_of(level: int, d: int) -> Grid:
 
 
 def visiting_method(level: int, d: int) -> Method:
-    """The sparse engine passes through the smaller levels on its way to the base, so only the first are exact.
+    """Choose the engine for a level that is computed in full: exact for the first few, and then sparse.
 
-    Larger exact ones would take minutes for a smooth kernel with a long lengthscale.
+    The sparse engine passes through the smaller levels anyway on its way to the base. Larger exact levels would
+    take minutes for a smooth kernel with a long lengthscale.
     """
     engine: EngineName = "exact" if level <= _LAST_EXACT_LEVEL[d] else "sparse"
     return choose(size_of(level, d), d, lattice_of(level, d), engine)
@@ -96,7 +97,7 @@ class AllLevels:
 
     @cached_property
     def descents(self) -> list[DeepLevels]:
-        """By series. One ends before `top` if the rounding of its values stops it."""
+        """The deep levels of each series. A descent ends before `top` if the rounding of the values stops it."""
         if self.top == self.base:
             return []
         values = self.sample.data.values(self.grid.size, FLOAT64)
@@ -109,7 +110,7 @@ class AllLevels:
         return found
 
     def by_level(self, columns: Sequence[np.ndarray], beyond: float = math.nan) -> Floats:
-        """(deep level, series), from an array for each descent."""
+        """Stack one array for each descent into a table (deep level, series), padded with `beyond`."""
         table = np.full((self.top - self.base, self.sample.data.series), beyond)
         for series, column in enumerate(columns):
             table[: len(column), series] = column
@@ -121,7 +122,7 @@ class AllLevels:
 
     @cached_property
     def _sizes(self) -> Floats:
-        """Of the base and the deep levels."""
+        """The number of points on the base and on each deep level."""
         return np.array([size_of(level, self.d) for level in range(self.base, self.top + 1)], float)
 
     @cached_property
@@ -130,10 +131,11 @@ class AllLevels:
         return -math.log(2) * self._levels - math.log(self.lengthscale)
 
     def deep_terms(self, nu: float, base: LogTerms, cruder: bool = False) -> DeepTerms:
-        """The cruder terms are disturbed by what the deep levels neglect, so that their change shows the error.
+        """Compute the terms of every deep level for one ν, given those of the base.
 
-        They have one sample of cells, none at the boundary, smaller stencils, and a data fit that is off by the
-        next term of the kernel's series, which is of relative size ν (h/λ)².
+        The `cruder` terms exaggerate what the deep levels neglect, so that their change shows the error. They
+        have one sample of cells, none at the boundary, smaller stencils, and a data fit that is off by the next
+        term of the kernel's series, which is of relative size ν (h/λ)².
         """
         ml, cv = objective_stencils(self.d, nu, cruder)
         log_scaling = 2 * nu * self.log_spacing  # of a variance, from unit spacing to the level's
@@ -142,7 +144,7 @@ class AllLevels:
         rounding += (log_cells - log_scaling + math.log(noise_gain(self.d, ml)))[:, None]
 
         def log_sum(stencils: Stencils, full: Stencils) -> Floats:
-            """Never below the rounding, so that a polynomial's data fit is small and not zero."""
+            """Sum the squared scores and add the rounding, so that a polynomial's data fit is not zero."""
             total = np.logaddexp(self.by_level([own.log_sum(full, nu) for own in self.descents]), rounding)
             if not cruder:
                 return total

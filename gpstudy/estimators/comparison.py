@@ -33,7 +33,7 @@ def _points(x: ArrayLike) -> Floats:
 
 
 def reached(values: Floats) -> np.ndarray:
-    """The status of values that are NaN beyond the precision ladder."""
+    """Return the status `precision_limited` where a value is NaN, and `ok` elsewhere."""
     return np.where(np.isnan(values), Status.precision_limited, Status.ok).astype(np.int8)
 
 

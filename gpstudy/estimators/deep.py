@@ -19,17 +19,17 @@ from gpstudy.numerics.arithmetic import Floats
 from gpstudy.numerics.interpolation import Interpolants
 from gpstudy.status import Status
 
-_TOLERANCE = 0.05  # in each dimension, on how far an estimate moves with cruder samples
-_LOST = math.log(
-    100
-)  # a change in the logarithm of a data fit, from cruder samples, that is more than scatter
-_KNOTS = 4  # through which the base's terms are interpolated
+_TOLERANCE = 0.05  # an estimate may move by d times this with cruder samples
+# If cruder samples change a data fit more than a hundredfold, that is more than scatter: it is `sampling_limited`.
+_LOST = math.log(100)
+_KNOTS = 4  # the number of values of ν through which the base's terms are interpolated
 
 
 def _deep_method(d: int) -> Method:
-    """To the search, the deep levels are a sparse method whose neighbours cannot be added to.
+    """Return the `Method` that stands for the deep levels in a search.
 
-    The count only tells it from its cruder counterpart.
+    The search treats them as a sparse method that cannot get more neighbours. The count of 2 means nothing: it only
+    makes this method differ from its `cruder()`, by which the search asks for the cruder terms.
     """
     return Method(on_grid=True, neighbours=2, tolerance=_TOLERANCE * d)
 
@@ -51,7 +51,7 @@ class _Evaluator:
         if (base := self._base(nu)) is None:
             return {}
         terms = self.levels.deep_terms(nu, base, cruder=method != _deep_method(self.levels.d))
-        # Past the end of its descent, a series is as one without data, on which the search spends nothing.
+        # Past the end of its descent a series gets a data fit of zero, so that the search drops it at once.
         fit = np.where(np.isnan(terms.log_rounding_fit)[:, None], -np.inf, terms.log_data_fit)
         places = {n: self.place[n] for n in sizes}
         return {
@@ -79,7 +79,7 @@ def _last_levels(all_levels: AllLevels) -> np.ndarray:
 
 
 def _lost_cusps(all_levels: AllLevels) -> np.ndarray:
-    """By level, from 1, and series."""
+    """Return a mask (level, series), starting at level 1, of where there were too many cusps to follow."""
     lost = all_levels.by_level([own.lost_cusps for own in all_levels.descents], beyond=0) > 0
     return np.pad(lost, ((all_levels.base, 0), (0, 0)))
 

@@ -21,10 +21,10 @@ class UserEstimator(Plugin):
 
 
 def estimator_of(entry: str | UserEstimator) -> Estimator:
-    """From an entry of the config's `estimators`."""
+    """Turn an entry of the config's `estimators` into an `Estimator`."""
     return ESTIMATORS[entry] if isinstance(entry, str) else entry.estimator()
 
 
 def family_of(entry: str | UserEstimator) -> Family:
-    """Whose terms it takes. No user's code is run to find out."""
+    """Say whether the estimator takes ML's terms or CV's, without running any of the user's code."""
     return ESTIMATORS[entry].family if isinstance(entry, str) else entry.terms

@@ -1,7 +1,7 @@
 """The growth exponent: the ν at which the data fit grows exactly like n.
 
 For a function of Sobolev order β the data fit grows like n^(2(ν − β)/d + 1) (Karvonen 2023, Propositions 3.9 and
-3.11), so the exponent tends to β. It does so polynomially, where an estimate of ν takes logarithmic time.
+3.11), so the exponent tends to β. Its error falls like a power of n, and that of an estimate of ν only like 1/log n.
 """
 
 from __future__ import annotations

@@ -38,7 +38,7 @@ def estimator_named(name: str | Estimator) -> Estimator:
 
 
 def interval(bounds: Any, cap: float = math.inf) -> tuple[float, float]:
-    """An infinite upper bound stands for `cap`."""
+    """Check a pair of bounds and return it, with `cap` in place of an infinite upper bound."""
     if np.shape(bounds) != (2,):
         raise ValueError(f"bounds must be a pair (lower, upper), not {bounds!r}")
     low = positive("the lower end of bounds", bounds[0])
@@ -108,7 +108,7 @@ def prefixes(sizes: ArrayLike | None, n: int) -> Ints:
 
 
 def repeats(x: Floats) -> tuple[Ints, Ints]:
-    """Pairs of equal rows: the latest earlier one, and each that repeats it."""
+    """Find the rows that repeat an earlier one. Return the index of each one's latest earlier copy, and its own."""
     order = np.lexsort(x.T)
     repeat = np.flatnonzero((np.diff(x[order], axis=0) == 0).all(axis=1))
     return order[repeat], order[repeat + 1]
@@ -144,7 +144,7 @@ class Prepared:
         return {"n": self.sizes} | ({"series": np.arange(len(self.y_unit))} if self.has_series else {})
 
     def labelled(self, array: np.ndarray, **attributes: Any) -> tuple[Any, ...]:
-        """The caller's variable, from an array by ascending count and by series."""
+        """Turn an array (ascending count, series) into an xarray variable over the sizes that the caller asked for."""
         by_size = array[np.searchsorted(list(self.methods), self.counts)]
         return (("n", "series"), by_size, attributes) if self.has_series else ("n", by_size[:, 0], attributes)
 
@@ -164,10 +164,11 @@ def prepare(
     noisy: bool = False,
     order: Ints | None = None,
 ) -> Prepared:
-    """`resolution` is the step to which y was rounded. Points for a kernel that is not `isotropic` stay as they are.
+    """Check a caller's data, put them in sequence order and rescale them, and choose a method for each size.
 
-    Only `noisy` values may differ at a repeated point, and then all the rows are kept. A given
-    `order` of the distinct points is taken for the sequence.
+    `resolution` is the step to which y was rounded. The points are not rescaled if the kernel is not `isotropic`.
+    Only `noisy` values may differ at a repeated point, and then all the rows are kept. If an `order` of the
+    distinct points is given, it is used as the sequence order.
     """
     check_engine(engine, neighbours)
     points, values = observations(x, y)

@@ -14,7 +14,8 @@ from gpstudy.estimators.surface import Surface
 from gpstudy.numerics.arithmetic import Floats
 
 CRITICAL = 3.841459  # the 95% point of χ² on one degree of freedom
-_NARROW = 0.06  # a half-width in the logarithm, within which the others' best values move in a straight line
+# Within this shift of the logarithm, the best values of the other parameters are taken to move in a straight line.
+_NARROW = 0.06
 _LONGEST_STEP = 0.7
 _MOST_STEPS = 14
 
@@ -36,7 +37,7 @@ class Profile:
         self.found: dict[float, Floats] = {0.0: self.centre}
 
     def _start(self, shift: float) -> Floats:
-        """From the nearest shift that is known, in a straight line, but never by more than a stride."""
+        """Guess the parameters at this shift, by a linear step of at most one stride from the nearest solved shift."""
         near, *others = sorted(self.found, key=lambda known: abs(known - shift))
         direction = (
             (self.found[others[0]] - self.found[near]) / (others[0] - near) if others else self.direction
@@ -94,7 +95,10 @@ def curve(surface: Surface, best: Optimum) -> dict[float, float]:
 
 
 def _crossing(rise: Callable[[float], float], guess: float, reach: float) -> float:
-    """The distance at which the rise is critical, by the secant rule on its root, which is nearly linear."""
+    """Find the distance, at most `reach`, at which the objective has risen by `CRITICAL`.
+
+    The secant rule is applied to the square root of the rise, which is nearly linear in the distance.
+    """
     target, roots = math.sqrt(CRITICAL), {0.0: 0.0}
     distance = min(guess, _LONGEST_STEP, reach)
     for _ in range(_MOST_STEPS):

@@ -11,7 +11,7 @@ from gpstudy.estimators.scan import Scan
 from gpstudy.numerics.arithmetic import Floats, Ints
 from gpstudy.status import Status
 
-ROUNDING_SHARE = 0.02  # of the data fit, beyond which the rounding of the values drives an estimate
+ROUNDING_SHARE = 0.02  # if rounding explains more of the data fit than this, an estimate is `data_limited`
 _UNRESOLVED = 1e-2  # a relative error, left after all refinement, that rounding must be causing
 _NO_ROUNDING = -1e6  # stands for the logarithm of zero
 
@@ -49,7 +49,11 @@ def is_degenerate(problems: Problems, scanned: Scan) -> np.ndarray:
 
 
 def judge(problems: Problems, scanned: Scan, minima: Minima) -> tuple[Floats, np.ndarray]:
-    """Each problem's node and status. Where the data are the limit, the node is the furthest that they support."""
+    """Return each problem's node and status.
+
+    For a `data_limited` problem, the node is lowered to where rounding first explains `ROUNDING_SHARE` of the data
+    fit.
+    """
     nodes, log_fit = problems.table.nodes, minima.terms[0, 1]
     node = np.nan_to_num(minima.node)
     out_of_range = (abs(log_fit + problems.log_weight) > LARGEST_LOG_FIT - 10) & ~problems.profiled

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 KERNEL_FLOW = "kernel_flow"
 _OBJECTIVE = Estimator("ml", profiled_scale, profiled=True)  # n log ρ, up to a constant
 _ALWAYS_DENSE = 1024
-_CANCELLATION = 1e-12  # a ρ that a difference of two running sums cannot give to a few digits
+_CANCELLATION = 1e-12  # the least ρ that a difference of two data fits gives to a few digits
 
 
 def half_of(n: int, d: int, sizes: Sequence[int] = ()) -> int:
@@ -42,7 +42,11 @@ def half_of(n: int, d: int, sizes: Sequence[int] = ()) -> int:
 def _terms(
     sample: Sample, method: Method, kernel: Kernel, halves: Mapping[int, int]
 ) -> Iterator[tuple[int, Terms]]:
-    """ρ can be far below the error of a data fit, so what is added is summed from its own squares where it can be."""
+    """Yield each size with its ρ, held as the data fit of a `Terms`.
+
+    ρ can be far smaller than the error of a data fit. So, except on the sparse engine, what the later points add is
+    summed from their own squared innovations, and not found as the difference of two data fits.
+    """
     if not method.periodic and (not method.neighbours or max(halves) <= _ALWAYS_DENSE):
         method = Method(False, 0)  # which has the innovations in sequence order
     sizes = {*halves, *halves.values()} if method.neighbours else halves
@@ -101,7 +105,7 @@ def _spread_out(prepared: Prepared, n: int) -> tuple[Sample, int]:
 def estimate_by_flow(
     prepared: Prepared, family: Callable[[float], Kernel], bounds: tuple[float, float]
 ) -> xr.Dataset:
-    """The result of `estimate_smoothness`. Kernel flow gives no σ."""
+    """Build the result of `estimate_smoothness` for kernel flow. Its `scale` is NaN, since kernel flow gives no σ."""
     import xarray as xr
 
     found = []

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 FamilyName = Literal["matern", "gaussian", "cauchy"]
 
-_UNCORRELATED = 1e-4  # between the closest points, at the default lower bound; below it the objective is flat
+# The default lower bound is the λ at which the closest points have this correlation. Below it the objective is flat.
+_UNCORRELATED = 1e-4
 _FARTHEST = 1e6  # where a search without an upper bound ends, in widths of the points' bounding box
 _REASONS = {
     Status.at_lower_bound: "the objective is least at the shortest lengthscale searched",
@@ -85,7 +86,8 @@ def estimate_lengthscale(
     level = np.logical_and.accumulate(values == values[0])[counts - 1]
     constant = level & (counts[:, None] > 1) & (values[0] != 0) & (bounds[1] == math.inf)
     if constant[-1].any():
-        # Zeros end a search at its first step, where constants would take it to the top of the ladder.
+        # The answer for a constant series is known, and its search would climb the whole precision ladder.
+        # So it is replaced by zeros, whose search ends at the first step.
         data = Stored(np.where(constant[-1], 0.0, values), sample.data.rounding(len(values)))
         prepared = replace(prepared, sample=Sample(sample.x, data, sample.grid))
     found = minimise(prepared, lambda length: kernel_at(length / unit), "lengthscale", chosen, sigma, limits)

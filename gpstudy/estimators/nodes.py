@@ -11,7 +11,7 @@ from gpstudy.numerics.arithmetic import Floats, Ints
 
 STRIDE = 256  # nodes per step of the scan
 NO_NODE = -1  # pads a column of nodes that is shorter than the others
-_LONGEST_STEP = 0.36  # in the logarithm of the parameter
+_LONGEST_STEP = 0.36  # the longest step of the scan, in the logarithm of the parameter
 
 
 @dataclass(frozen=True)

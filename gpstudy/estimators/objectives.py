@@ -20,10 +20,11 @@ _DEPENDENT = 1e-13  # an eigenvalue of the mean basis's correlation matrix that 
 
 @dataclass(frozen=True)
 class Terms:
-    """For one kernel with σ = 1 and one n. The first axis follows FAMILIES; NaN marks what was not asked for.
+    """The two terms of the objectives, for one kernel with σ = 1 and one n.
 
     For ML they are Q = yᵀK⁻¹y and log det K. For CV they are the sums of the squared leave-one-out standard
-    scores and of the logarithms of the leave-one-out variances.
+    scores and of the logarithms of the leave-one-out variances. The first axis follows FAMILIES, and NaN marks
+    what was not asked for.
     """
 
     data_fit: Floats  # (family, series)
@@ -54,7 +55,7 @@ def fixed_scale(data_fit: Floats, log_det: Floats, n: Floats, parameter: Floats)
 
 
 def profiled_scale(data_fit: Floats, log_det: Floats, n: Floats, parameter: Floats) -> Floats:
-    """The same at the best σ², which is data_fit / n."""
+    """The objective `fixed_scale` at the best σ², which is data_fit / n."""
     return n * np.log(data_fit / n) + n + log_det
 
 
@@ -76,9 +77,10 @@ class Mean:
 
 
 def without_mean(whitening: Whitening, count: int) -> tuple[Whitening, Mean]:
-    """The whitening of the first series less its fitted mean, whose basis is the next `count` series.
+    """Fit a mean to the first series, and return the whitening of what is left, with that fit.
 
-    Leave-one-out then fits the mean again without each point (Dubrule 1983).
+    The mean's basis is the next `count` series. The leave-one-out terms are those of fitting the mean again
+    without each point (Dubrule 1983).
     """
     assert whitening.innovations is not None
     z, basis = whitening.innovations[:, :1], whitening.innovations[:, 1 : 1 + count]

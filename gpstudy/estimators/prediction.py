@@ -36,7 +36,10 @@ def critical_value(level: Any) -> Any:
 
 
 def score_status(posterior: Posterior, rounding: Floats, scale: float) -> np.ndarray:
-    """By point and series. `rounding` is the variance of the errors in the values."""
+    """Return the status of each standard score, by point and series.
+
+    `rounding` is the variance of the errors in the values.
+    """
     signal = np.fmax(posterior.error**2, scale**2 * posterior.variance[:, None])
     status = np.where(
         posterior.gain[:, None] * rounding > ROUNDING_SHARE * signal, Status.data_limited, Status.ok
@@ -54,7 +57,10 @@ def conditioned(
     engine: EngineName,
     neighbours: int | None,
 ) -> tuple[Posterior, Ints]:
-    """The posterior on the engine that serves, and by new point the neighbour count, or zero for all the data."""
+    """Choose an engine and condition on the data.
+
+    Returns the posterior and each new point's neighbour count, which is zero where all the data were used.
+    """
     d = x.shape[1]
     method = choose(len(x), d, None, engine)
     sparse = neighbours or neighbours_for(choose(len(x), d, None, "sparse"), d)
@@ -63,7 +69,7 @@ def conditioned(
         found = condition(kernel, x, data.rows, new, known.rows if known else None, int(used[0]))
     left = np.flatnonzero(found.bits == 0)
     if len(left) and engine == "auto" and not method.neighbours and sparse < len(x):
-        # A neighbourhood is small enough for the top of the precision ladder.
+        # The highest precisions take only small matrices, so the points that failed try again on their neighbours.
         rest = Stored(known.y[left]).rows if known else None
         for name, array in vars(condition(kernel, x, data.rows, new[left], rest, sparse)).items():
             getattr(found, name)[left] = array

@@ -28,7 +28,7 @@ class Problems:
     estimator: Ints  # a place in `estimators`
     row: Ints  # of the table
     series: Ints
-    log_weight: Floats  # of (amplitude/σ)², by which the data fit is multiplied
+    log_weight: Floats  # the logarithm of (amplitude/σ)², by which the data fit is multiplied
 
     def __len__(self) -> int:
         return len(self.row)
@@ -46,7 +46,7 @@ class Problems:
 
     @property
     def family(self) -> Ints:
-        """A place in FAMILIES."""
+        """The index in FAMILIES of each problem's estimator."""
         return np.array([FAMILIES.index(e.family) for e in self.estimators])[self.estimator]
 
     @property

@@ -27,11 +27,11 @@ RESOLVED = 0.01  # the share of a variance or an error that rounding may have
 class KernelMeans:
     at_points: Floats  # ∫ K(x_i, t) dt
     overall: float  # ∫∫ K, the integral's prior variance
-    error: float  # of either
+    error: float  # the numerical error of any one of these
 
 
 def _gaussians(kernel: Matern, d: int) -> Mixture:
-    """Out to those whose weight times volume is negligible."""
+    """Write the kernel as a mixture of Gaussians, leaving out those too narrow to add to an integral."""
     return mixture(kernel, d, (1 + kernel.nu) / kernel.lengthscale**2 * 2 ** (4 + 64 / (kernel.nu + d / 2)))
 
 
@@ -64,7 +64,10 @@ def _tanh_sinh(breaks: Sequence[float]) -> tuple[Floats, Floats]:
 
 
 def _on_a_line(kernel: Kernel, x: Floats) -> KernelMeans:
-    """By quadrature, split at each point and where a support of radius λ would end."""
+    """Integrate the kernel numerically, splitting the interval at each point and at a distance λ from it.
+
+    The kernel may be rough at both: the second is where a compact support of radius λ ends.
+    """
     reach = getattr(kernel, "lengthscale", 1.0)
 
     def means(points: Floats) -> Floats:

@@ -23,8 +23,9 @@ _SPACINGS = [STRIDE >> (k // 2) for k in range(2, 16)]  # of the grid in each ro
 _ZOOM = np.linspace(0, 1, 17)[:, None]
 _STEEP_FROM = 1e12  # points, beyond which the data fit grows so fast with ν that one more grid is needed
 _AROUND = np.array([-1.0, 0.0, 1.0])[:, None]
-_GAINS = np.array([2.0, 30.0])[:, None]  # by which the error is taken to lie below the last two moves
-_BATCH = 2048  # problems, whose arrays then stay in the processor's cache
+# The error is taken to be at least the latest move of the minimiser over 2, and the move before that over 30.
+_GAINS = np.array([2.0, 30.0])[:, None]
+_BATCH = 2048  # this many problems are solved at once, so that their arrays stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,10 @@ def _zoom(problems: Problems, curves: Interpolants, bracket: Floats) -> tuple[Fl
 
 
 def _minimise(problems: Problems, own: Ints, near: Floats, basin: Floats) -> tuple[Floats, Floats, Floats]:
-    """The minimiser from the nodes closest to `near`, how far it moves without the farthest, and its terms."""
+    """Minimise the objective, with its terms interpolated through the known nodes closest to `near`.
+
+    Returns the minimiser, how far it moves when the farthest of those nodes is dropped, and the terms around it.
+    """
     columns, bracket = np.arange(len(problems)), _bracket(problems, own, basin)
     distance = np.where(own != NO_NODE, abs(own - np.clip(near, *bracket)), np.inf)
     window = own[np.argsort(distance, axis=0, kind="stable")[:_WINDOW], columns]

@@ -20,8 +20,9 @@ from gpstudy.numerics.arithmetic import Floats, Ints
 # The objective has clearly risen when it would stay well above its minimum even then.
 _RELAPSE = np.array([math.log(1.5), 0.0])[:, None]
 _MARGIN = 25.0
-_KEEPING_PACE = 0.75  # the growth of log(data fit), as a share of the fall of log(variance)
-_DEEPEST_COLLAPSE = math.log(1e6)  # of the data fit per point
+# CV's residuals count as falling while log(data fit) grows by less than this share of the fall in log(variance).
+_KEEPING_PACE = 0.75
+_DEEPEST_COLLAPSE = math.log(1e6)  # a CV data fit above 1e6 per point is not expected to fall back
 _FINEST_STEP = STRIDE // 8
 
 
@@ -41,7 +42,7 @@ class Scan:
         return np.minimum(np.maximum((taken & (self.nodes < node)).sum(axis=0), 1), taken.sum(axis=0) - 1)
 
     def around(self, node: Floats | int) -> Ints:
-        """The nodes of those two steps."""
+        """For each problem, the nodes of the two successive steps between which a node lies."""
         upper = self.step_above(node)
         return np.maximum(self.nodes[np.maximum([upper - 1, upper], 0), np.arange(len(upper))], 0)
 

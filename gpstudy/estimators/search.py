@@ -57,7 +57,7 @@ class Estimates:
 
 @dataclass(frozen=True)
 class _Solutions:
-    """By problem. The steps of the search fill these arrays in."""
+    """The result for each problem. The steps of the search update these arrays in place."""
 
     node: Floats
     status: np.ndarray
@@ -69,7 +69,7 @@ class _Solutions:
 def evaluator_for(
     sample: Sample, family: Callable[[float], Kernel], estimators: Sequence[Estimator]
 ) -> Evaluator:
-    """Evaluates in this process."""
+    """Return an `Evaluator` that computes the terms in this process, one request after another."""
     cv = any(estimator.family == "cv" for estimator in estimators)
     return lambda requests: [
         evaluate(sample, method, family(value), sizes, cv) for method, value, sizes in requests
@@ -126,13 +126,16 @@ def search(
 
 
 def _tolerance(method: Method, n: int) -> float:
-    """Few points give flat objectives, whose error estimates need a wider margin to keep errors below 1e-4."""
+    """Return the error at which refinement stops.
+
+    Few points give flat objectives, whose error estimates need a wider margin to keep true errors below 1e-4.
+    """
     return 2e-4 if method.neighbours else 5e-5 if n > 512 else 1.5e-5
 
 
-Dips = tuple[
-    Ints, Ints, Ints, Ints
-]  # for each dip: its problem, its lowest known node, and the nodes either side
+# A dip is a local minimum among the known nodes. The arrays hold each one's problem, its node, and the nodes
+# below and above it.
+Dips = tuple[Ints, Ints, Ints, Ints]
 
 
 def _dips_of_scan(problems: Problems, scanned: Scan) -> Dips:

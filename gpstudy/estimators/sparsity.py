@@ -14,7 +14,7 @@ from gpstudy.estimators.problems import Problems
 from gpstudy.estimators.refine import Minima, refine, vertex
 from gpstudy.numerics.arithmetic import Floats, Ints
 
-_TOLERANCE = 5e-4  # of the interpolation, which is far below the error that called for more neighbours
+_TOLERANCE = 5e-4  # for refining a minimum again; it is far below the error that called for more neighbours
 
 
 def moves_too_far(change: Floats | float, value: Floats | float, tolerance: Floats | float) -> np.ndarray:
@@ -23,9 +23,9 @@ def moves_too_far(change: Floats | float, value: Floats | float, tolerance: Floa
 
 
 def change_with_half(problems: Problems, ends: Ints, node: Floats, terms: Floats) -> Floats:
-    """How far minima move on the cruder rows, to first order.
+    """Estimate to first order how far each minimum moves when the neighbours are halved.
 
-    The difference that those make to the terms is taken to be linear between the two nodes `ends`. The
+    The difference that halving makes to the terms is taken to be linear between the two nodes `ends`. The
     difference in the data fit has either sign, and can cancel by chance. So the move is also worked out with that
     difference as it is at each end, and the largest counts.
     """

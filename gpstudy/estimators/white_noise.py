@@ -16,9 +16,8 @@ from gpstudy.estimators.judging import status_of
 from gpstudy.numerics.arithmetic import Floats
 
 _PER_OCTAVE = 8  # blocks; the first dozen indices have one each
-_NORMAL_FROM = (
-    1e8  # degrees of freedom, beyond which a χ² is drawn as normal, since its excess would be rounded
-)
+# With more degrees of freedom than this a χ² is drawn as normal, since subtracting its mean would lose digits.
+_NORMAL_FROM = 1e8
 _SCAN_STEP = 0.01
 _HALVINGS = 12
 CREDIBILITY = 0.95
@@ -26,7 +25,7 @@ CREDIBILITY = 0.95
 
 @dataclass(frozen=True)
 class Blocks:
-    first: Floats  # index
+    first: Floats  # the first index of each block
     count: Floats
 
     @classmethod
@@ -36,7 +35,7 @@ class Blocks:
 
     @property
     def log_index(self) -> Floats:
-        """Of the middle."""
+        """The logarithm of each block's middle index, which is the geometric mean of its first and last."""
         return (np.log(self.first) + np.log(self.first + self.count - 1)) / 2
 
     def noise(self, rng: np.random.Generator) -> Floats:
@@ -65,7 +64,7 @@ class Observations:
         return self.signal**2 + 2 * self.signal * self.along + self.surplus
 
     def log_ratio(self, alpha: Floats) -> Floats:
-        """Of the prior variance to the noise's, by α and block."""
+        """Return the logarithm of the prior variance over the noise variance, by α and block."""
         return np.log(self.n) - (1 + 2 * alpha[:, None]) * self.blocks.log_index
 
 

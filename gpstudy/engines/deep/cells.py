@@ -12,13 +12,14 @@ from gpstudy.numerics.arithmetic import Arb, Arithmetic, Ints, Numbers
 
 Indices = NDArray[Any]  # (cell, axis): int64 on the levels where that suffices, and Python's integers beyond
 _LAST_SHORT_LEVEL = 60
-_GAP = 40  # cells, which is more than any two patches or neighbourhoods span
+_GAP = 40  # a distance in cells at which no two patches or neighbourhoods overlap
 
 
 class Cells:
-    """To find shared points and neighbours quickly, long gaps along each axis are closed up to `_GAP`.
+    """A set of cells of one level, with short coordinates for finding shared points and neighbours quickly.
 
-    That gives each cell a short `position`, from which its surroundings look just as they really do.
+    Along each axis, every gap of more than `_GAP` cells is shortened to `_GAP`. The resulting `positions` fit in
+    int64, and cells that are near each other keep their true offsets.
     """
 
     def __init__(self, level: int, indices: Indices) -> None:
@@ -47,7 +48,10 @@ class Cells:
         return Cells(self.level + 1, 2 * self.indices[parent].astype(kind) + corner.astype(kind))
 
     def moved_inside(self, which: Ints, offsets: Ints) -> tuple[Cells, np.ndarray]:
-        """These cells, each moved just far enough for the offsets to stay on the lattice, and which were moved."""
+        """Move the chosen cells just far enough for all the offsets to stay on the lattice.
+
+        Returns the cells, and a mask of those that had to move.
+        """
         first, last = (2 - int(offsets.min())) // 2, (2**self.level - 1 - int(offsets.max())) // 2
         indices = self.indices[which]
         moved = np.minimum(np.maximum(indices, first), np.array(last, indices.dtype))

@@ -21,12 +21,12 @@ from gpstudy.model.data import Function
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, Arb, Arithmetic, Floats, Ints
 from gpstudy.numerics.fixed_point import DIGIT_BITS, digits, in_last_units
 
-_FIRST_CROWD = (
-    64  # the first level has this many times the usual cells; that halves whenever n grows eightfold
-)
-_VISITABLE_BITS = 24  # of n
+# The crowd factor multiplies the number of sampled cells. It starts at this value on the first deep level, and
+# halves whenever n grows eightfold, until it is 1.
+_FIRST_CROWD = 64
+_VISITABLE_BITS = 24  # a level with up to 2^24 points could also be computed in full
 _MEMORY = 0.5  # the share of a cell's activity that its children inherit
-_GUARD_BITS = 24  # by which rounding lies below the mean roughness
+_GUARD_BITS = 24  # the margin in bits between the differences that are read and the rounding
 _BITS_WITHIN_A_CELL = 60
 _NOISE_LEVELS, _NOISE_CELLS = range(20, 51, 6), 32
 _BATCH = 2**20  # digits that are gathered at once
@@ -40,8 +40,8 @@ class LevelSample:
     log_unit: float
     weights: Floats  # (sample, cell)
     at_boundary: np.ndarray  # the cells whose patches had to be moved inside the cube
-    log_rounding: float  # of the variance of the values' errors
-    lost_cusps: bool  # whether, here or above, there were more cusps than are followed
+    log_rounding: float  # the logarithm of the variance of the values' errors
+    lost_cusps: bool  # whether this level or a coarser one had more cusps than can be followed
 
 
 @cache
@@ -73,7 +73,7 @@ class _Reader:
 
     @property
     def log_unit(self) -> float:
-        """Of the last digit."""
+        """The logarithm of the unit of the last digit."""
         return math.log(2) * (self.exponent - DIGIT_BITS * (self.digit_count - 1))
 
     def around(self, cells: Cells, offsets: Ints) -> Iterator[Floats]:
@@ -85,7 +85,10 @@ class _Reader:
             yield known[some]
 
     def roughness(self, cells: Cells) -> tuple[Floats, float]:
-        """By cell, scaled so that errors of unit variance give about 1, with the logarithm of its unit."""
+        """Return each cell's mean squared difference as a multiple of a common unit, and that unit's logarithm.
+
+        The differences are scaled so that independent errors of unit variance would give about 1.
+        """
         lines, weights = _differences(cells.d)
         offsets = lines.reshape(-1, cells.d)
         inside, _ = cells.moved_inside(np.arange(len(cells)), offsets)
@@ -98,7 +101,7 @@ class _Reader:
         return (scaled**2).mean(axis=(1, 2)), 2 * (self.log_unit + math.log(largest))
 
     def residuals(self, cells: Cells, which: Ints) -> tuple[Floats, float, np.ndarray]:
-        """For these cells, with the logarithm of their unit, and which of the cells lie at the boundary."""
+        """Return the chosen cells' residuals, the logarithm of their unit, and a mask of the cells at the boundary."""
         shape = patch(cells.d)
         if not len(which):
             return np.zeros((0, len(shape.rest))), self.log_unit, np.zeros(0, bool)
@@ -115,7 +118,10 @@ class _Reader:
 
 
 def _arithmetic(level: int, d: int, bits_lost: float) -> Arithmetic:
-    """The cheapest that resolves differences which, on the level before, lay so many bits below the values."""
+    """Choose the cheapest arithmetic that resolves the function's differences on this level.
+
+    On the level before, those differences were smaller than the values by `bits_lost` bits.
+    """
     order = patch(d).degree + 1  # no difference falls by more bits than this from one level to the next
     bits = min(bits_lost + order, order * level + _GUARD_BITS) + _GUARD_BITS
     bits = max(bits, level + _BITS_WITHIN_A_CELL)
@@ -140,7 +146,7 @@ def _log_noise(reader: _Reader, d: int, rng: np.random.Generator) -> float:
 def descend(
     function: Function, any_precision: bool, d: int, first: int, size: float, rng: np.random.Generator
 ) -> Iterator[LevelSample]:
-    """The levels from `first` on, for a function whose values have about this root mean square.
+    """Yield a sample of each level from `first` on. `size` is about the root mean square of the function's values.
 
     A function that gives only float64 is followed until its differences sink into its rounding.
     """

@@ -30,7 +30,10 @@ class DeepLevels:
         self._weights, self._cruder_weights = weights.mean(axis=0), weights[0] * inside
 
     def log_sum(self, stencils: Stencils, nu: float, cruder: bool = False) -> Floats:
-        """Over the whole level. The cruder sum has only one sample, and leaves out the cells at the boundary."""
+        """Estimate, for each level, the logarithm of the sum of the squared scores over all its cells.
+
+        The cruder sum uses only one of the two samples, and leaves out the cells at the boundary.
+        """
         squares = ((self._residuals @ stencils.weights) ** 2).sum(axis=1)
         sums = np.bincount(
             self._level, squares * (self._cruder_weights if cruder else self._weights), self.count
@@ -39,7 +42,7 @@ class DeepLevels:
             return np.log(sums) + 2 * self._log_unit - 2 * nu * self._log_spacing
 
     def log_largest_square(self, stencils: Stencils, k: int) -> float:
-        """Among the measured cells of the k-th level, and for unit spacing."""
+        """Return the logarithm of the largest squared score, at unit spacing, in the k-th level's measured cells."""
         start, end = np.searchsorted(self._level, [k, k + 1])
         largest = float(abs(self._residuals[start:end] @ stencils.weights).max(initial=0))
         return 2 * (math.log(largest) + float(self._log_unit[k])) if largest else -math.inf

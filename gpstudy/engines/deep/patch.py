@@ -53,7 +53,10 @@ class Patch:
 
     @cached_property
     def interpolation(self) -> tuple[Floats, int]:
-        """Integers (rest, anchor) and their denominator: the polynomial at the rest, from its anchors' values."""
+        """The matrix (rest, anchor) that takes a polynomial's values at the anchors to its values at the rest.
+
+        It is exact, and is given as integer numerators with their common denominator.
+        """
         from flint import fmpq_mat
 
         powers = _powers(self.d, self.degree)

@@ -26,10 +26,10 @@ SAMPLES = 2
 _BY_EXCESS, _BY_WEIGHT, _MEASURED = 32, 8, 4
 _MORE_IF_DIFFUSE = 32
 _MOST_CUSPS, _MOST_OTHER_PEAKS = 32, 2
-_STANDS_OUT = 16.0  # times the roughness that a cell is compared with
+_STANDS_OUT = 16.0  # a cell stands out if it is this many times rougher than what it is compared with
 _IDLE_SHARE = 1 / 32  # the chance of a cell where the function is quiet, beside that of one where it is not
-_NEGLIGIBLE = 1e-6  # of the level's total roughness
-_WORTH_A_SAMPLE = 0.05  # likewise
+_NEGLIGIBLE = 1e-6  # a peak with a smaller share of the level's roughness is not measured for certain
+_WORTH_A_SAMPLE = 0.05  # if the cells away from the peaks have a smaller share, fewer of them are measured
 # By dimension, the squared radii in cells around a peak that are carried, and that are measured.
 _CARRIED, _MEASURED_AROUND = {1: 9, 2: 5, 3: 3, 4: 3}, {1: 36, 2: 10, 3: 5, 4: 3}
 
@@ -45,14 +45,14 @@ def _shell(d: int, least: int, most: int) -> Ints:
 
 @dataclass(frozen=True)
 class Scored:
-    """The cells in hand on one level."""
+    """The sampled cells of one level, with the numbers by which they are selected."""
 
     cells: Cells
     weights: Floats  # (sample, cell); zero where a sample does not hold the cell
     roughness: Floats  # as a multiple of its mean over the whole level
     activity: Floats  # the roughness, or a fading memory of its ancestors' if that is more
-    crowd: float  # at least 1
-    visitable: bool  # whether the real lattice could be run beside this level
+    crowd: float  # multiplies the number of sampled cells; above 1 only on the first deep levels
+    visitable: bool  # whether the level is small enough to be computed in full too
 
     def shares(self, values: Floats) -> Floats:
         """By sample, each cell's part in the weighted sum of these values."""

@@ -28,10 +28,10 @@ class Stencils:
 
 
 def _power_kernel(nu: float, squares: Ints, degree: int) -> Numbers:
-    """At integer squared distances, in double-double.
+    """Evaluate the kernel's r^(2ν) term at integer squared distances, in double-double.
 
-    Γ(−ν) has a pole at each integer. Subtracting the nearest even power of r, which residuals cancel anyway,
-    keeps the kernel finite there.
+    Γ(−ν) has a pole at each integer. Subtracting the nearest even power of r, which residuals cancel anyway, keeps
+    the kernel finite there.
     """
     from flint import arb
 
@@ -77,7 +77,7 @@ def _on_all_residuals(d: int, residuals: Ints, weights: Floats, precisions: Floa
 
 
 def largest_nu(d: int) -> float:
-    """For which the stencils cancel enough polynomials."""
+    """Return the largest ν for which the stencils cancel polynomials of a high enough degree."""
     return patch(d).degree + 0.9
 
 
