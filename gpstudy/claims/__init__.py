@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = ["CLAIMS", "judge", "summarise"]
 
+# The built-in claims. A new one joins a list in its module, and a new module's list joins this one.
 CLAIMS: list[Claim] = [
     *smoothness.THEOREMS,
     *divergence.CLAIMS,

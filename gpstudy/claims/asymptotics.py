@@ -16,22 +16,26 @@ _OWN_FIELDS = ("d", "nu0", "estimator")  # of a verdict; any other label goes in
 
 @dataclass(frozen=True)
 class Asymptotics:
-    """A claim's `findings`: one for each combination of the quantity's labels, in every experiment of a measure.
+    """The `findings` of a claim on the limit or the rate of one variable of the cube.
+
+    Called with an experiment of the given measure, it yields one finding for each `Case`, that is, for each
+    combination of the quantity's labels. It reads the deep levels where there are any.
 
     Of the many amplitudes of the measure `smoothness` only that nearest 1 is read, unless `where` names others.
     """
 
     measure: str
-    quantity: Quantity
+    quantity: Quantity  # named as on the visited sizes, such as "nu" rather than "deep_nu"
     reading: ReadingName
     relation: Relation
     predicted: Callable[[Case], float]
-    applies: Callable[[Case], bool] = lambda case: True  # other cases get no verdict
-    unmet: Callable[[Case], str] = lambda case: case.unmet  # these are read too, and are not applicable
+    applies: Callable[[Case], bool] = lambda case: True  # a case for which this is false gets no verdict
+    # Names a hypothesis that the case fails, or gives "". Such a case is still read, and is `not_applicable`.
+    unmet: Callable[[Case], str] = lambda case: case.unmet
     where: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the only labels to read, by dimension
     resolution: float | None = None  # by default that of the reading, in the case's d
-    name: str = ""  # of the quantity, where a claim has several
-    amended: Callable[[Case, Finding], Finding] = lambda case, finding: finding
+    name: str = ""  # tells the verdicts apart where a claim has several quantities
+    amended: Callable[[Case, Finding], Finding] = lambda case, finding: finding  # adjusts each finished finding
 
     @property
     def _takes_unit_amplitude(self) -> bool:

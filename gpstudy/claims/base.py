@@ -157,8 +157,8 @@ class Finding:
 class Plot:
     """A claim's figure. The report draws it, and lists the kinds in `gpstudy.report.figures.KINDS`."""
 
-    kind: str
-    axis: str  # the name of the vertical one
+    kind: str  # "rate" draws each verdict's curve on logarithmic axes, beside the predicted slope
+    axis: str  # the label of the vertical axis
     caption: str
 
 
@@ -166,15 +166,16 @@ class Plot:
 class Claim:
     """A new claim is one of these. `findings` yields nothing for an experiment that does not bear on it."""
 
-    id: str
-    source: str
+    id: str  # names the claim in verdicts.json and docs/claims.md
+    source: str  # where the paper or the slides state it
     statement: str  # text, with formulas as $LaTeX$
-    quantity: str  # what the numbers of its verdicts are; likewise
+    quantity: str  # what the numbers of its verdicts are, also as text with $LaTeX$
     findings: Callable[[Results], Iterable[Finding]]
     plot: Plot
-    # An identity checks the implementation. A question is the sources' or ours, and a conjecture is a user's.
+    # A theorem is proved, and an identity checks the implementation: contradicting either fails the run.
+    # A question is a built-in open one, and a conjecture comes from a user's config: neither fails a run.
     role: Literal["theorem", "identity", "question", "conjecture"] = "theorem"
-    assumes_theory: bool = True  # noiseless data, from a truth of a declared kind with ν₀ > 0
+    assumes_theory: bool = True  # whether it needs noiseless data, from a truth of a declared kind with ν₀ > 0
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class Case:
 
     @property
     def kind(self) -> str | None:
+        """The kind of the truth, such as "self_similar" or "sample_path". `model.truths.Kind` lists them."""
         return self.results.facts.get("kind")
 
     @property
@@ -53,7 +54,7 @@ class Case:
 
     @property
     def unmet(self) -> str:
-        """That, or else the one on the kernel that the rates of a Matérn model need."""
+        """The unmet hypothesis, if the design is not quasi-uniform or the kernel's RKHS is not a Sobolev space."""
         other_kernel = not self.results.facts.get("sobolev_kernel", True)
         return self.uneven or "the kernel's RKHS is not known to be a Sobolev space" * other_kernel
 

@@ -16,7 +16,10 @@ from gpstudy.numerics.arithmetic import Floats
 
 
 def _deterministic(results: Results) -> Iterator[tuple[Case, float, Relation]]:
-    """Each ML case with its ν. Growth is bounded below only for self-similar functions."""
+    """Yield each ML case on a function, with its ν and the relation between its growth and the prediction.
+
+    Where the data fit can grow, the prediction is only an upper bound unless the function is self-similar.
+    """
     for case in cases(results, "scale", "d", "nu0", "nu", "estimator"):
         if case.kind != "sample_path" and case.labels["estimator"] == "ml":
             nu = case.labels["nu"]
@@ -48,7 +51,11 @@ def _data_fit_rate(results: Results) -> Iterator[Finding]:
 
 
 def _scale_rate(results: Results) -> Iterator[Finding]:
-    """σ² is the data fit over n."""
+    """Derive the rate of ML's σ̂ from that of the data fit, since σ̂² is the data fit over n.
+
+    It does not use `Asymptotics`, because ML's data fit is a running sum whose increments show the rate sooner.
+    CV's data fit is no such sum, so `cv_scale_rate` reads σ̂ itself.
+    """
     for case, nu, relation in _deterministic(results):
         growth = _growth_of_data_fit(case, nu, relation)
         if fit := growth.measurement:
