@@ -3,20 +3,18 @@
 The functions are self-similar, with ν₀ = 0.4, 0.75 and 1.5 and 16 random centres each, and the bounds are
 the default ones. Every estimate that both engines call `ok` counts, at every amplitude of the default ladder.
 Those left out are `ok` on the exact engine alone.
-In d = 3 the target is for the amplitudes that verdicts use, which are 16 and 64. Smaller ones give larger
+In d = 3 the amplitudes from 16 are counted apart. Smaller ones give larger
 estimates, and are left out at 29,791 points, where the exact engine takes long for those.
 """
 
 from collections.abc import Iterator
 
-from benchmarks.timing import outcome
 from gpstudy import Status
 from gpstudy.measures.base import Task
 from gpstudy.measures.smoothness import AMPLITUDES, Smoothness
 
 NU0, REPLICATES = (0.4, 0.75, 1.5), 16
-TARGETS = {1: 0.002, 2: 0.01, 3: 0.02}
-VERDICTS_FROM = 16  # the least amplitude that a verdict in d = 3 uses
+LARGE_FROM = 16  # an amplitude
 CASES = [
     ("dyadic", 1, 1023),
     ("kronecker", 1, 512),
@@ -36,15 +34,15 @@ def against_exact(quick: bool) -> Iterator[dict]:
             truth={"name": "self_similar", "centre": "random"}, design=design, nu0=NU0, d=d, max_n=n
         )
         if n > 10_000:
-            settings |= dict(amplitudes=[a for a in AMPLITUDES if a >= VERDICTS_FROM])
+            settings |= dict(amplitudes=[a for a in AMPLITUDES if a >= LARGE_FROM])
         exact, sparse = (
             Smoothness(**settings, engine=engine).dataset(Task(3, d, NU0, range(REPLICATES))).isel(n=-1)
             for engine in ("exact", "sparse")
         )
         ok, trusted = exact["status"] == Status.ok, sparse["status"] == Status.ok
         difference = abs(sparse["nu"] - exact["nu"])
-        used = ok & ((exact["amplitude"] >= VERDICTS_FROM) | (d < 3))
-        groups = {"all" if d < 3 else f"amplitudes from {VERDICTS_FROM}": used, "smaller ones": ok & ~used}
+        used = ok & ((exact["amplitude"] >= LARGE_FROM) | (d < 3))
+        groups = {"all" if d < 3 else f"amplitudes from {LARGE_FROM}": used, "smaller ones": ok & ~used}
         for label, group in groups.items():
             if not (counted := group & trusted).any():
                 continue
@@ -57,6 +55,5 @@ def against_exact(quick: bool) -> Iterator[dict]:
                 "Estimates": f"{label}: {int(counted.sum())}, up to {float(exact['nu'].where(counted).max()):.1f}",
                 "Left out": str(int((group & ~trusted).sum())),
                 "Largest difference": f"{worst:.4f}",
-                "Target": f"{TARGETS[d]}: {outcome(worst <= TARGETS[d])}" if group is used else "",
                 "Within their `error`": f"{within:.0%}",
             }

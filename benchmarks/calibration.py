@@ -1,4 +1,4 @@
-"""Verdicts on random settings in which the right answer is known.
+"""How often the verdicts are right, where the right answer is known.
 
 A setting has ν₀ from 0.2 to 3, λ from 0.03 to 3 and σ from 0.01 to 100, the last two log-uniform, and a `max_n` from
 the first size up to 262,143. Two in three read a limit of ν̂, and the rest a rate. The truths are the built-in

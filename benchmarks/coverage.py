@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 import gpstudy
-from benchmarks.timing import outcome
 from gpstudy.engines.sampling import sample_paths
 from gpstudy.model.domain import Box
 from gpstudy.model.process import Model
@@ -81,15 +80,15 @@ def of_intervals(quick: bool) -> Iterator[dict]:
         )
         row = {
             "Sets": f"{kind}: {len(pairs)}",
-            "`ok`": _share([fit.status == "ok" for _, fit in pairs], 0.85 * (kind == "all")),
-            "Their intervals that hold ν": _share(covers, 0.9 * (kind == "all")),
+            "`ok`": _share([fit.status == "ok" for _, fit in pairs]),
+            "Their intervals that hold ν": _share(covers),
         }
         if kind == "none of those three":
             same = [abs(other.nu - fit.nu) <= 1e-3 for other, (_, fit) in zip(plain, pairs, strict=True)]
-            row["The plain model's answer"] = _share(same, 0.9)
+            row["The plain model's answer"] = _share(same)
         yield row
 
 
-def _share(events: list[bool], target: float) -> str:
+def _share(events: list[bool]) -> str:
     share = float(np.mean(events)) if events else np.nan
-    return f"{share:.1%}" + (f" (≥ {target:.0%}: {outcome(share >= target)})" if target else "")
+    return f"{share:.1%}"

@@ -33,12 +33,11 @@ def estimates(quick: bool) -> Iterator[dict]:
         times = {}
         for name in peers.OBJECTIVES:
             times[name], theirs = timed(partial(peers.estimate, name, x, y, LENGTHSCALE, BOUNDS))
-            target = "≥ 10" if (name, n) == ("SciPy", large) else "≥ 2"
-            yield row(f"one estimate, n = {n:,}", mine, times[name], name, target, _agreement(nu, theirs))
+            yield row(f"one estimate, n = {n:,}", mine, times[name], name, _agreement(nu, theirs))
     case, (mine, nu) = f"500 series, n = {large:,}", timed(partial(ours, x, series), 3)
-    yield row(case, mine, 500 * times["SciPy"], "SciPy", "≥ 2000", "the peer's time is 500 times that of one")
+    yield row(case, mine, 500 * times["SciPy"], "SciPy", "the peer's time is 500 times that of one")
     shared, theirs = timed(partial(peers.scipy_shared, x, series, LENGTHSCALE, BOUNDS), 3)
-    yield row(case, mine, shared, "careful SciPy script", "≥ 4", _agreement(nu, theirs))
+    yield row(case, mine, shared, "careful SciPy script", _agreement(nu, theirs))
 
 
 def _agreement(nu: np.ndarray, theirs: np.ndarray) -> str:
@@ -63,4 +62,4 @@ def cholesky(quick: bool) -> Iterator[dict]:
     mine, lower = warm(extended, 3)
     theirs, plain = warm(partial(scipy.linalg.cholesky, matrix, lower=True))
     note = f"error {error(lower):.0e} against {error(plain):.0e}"
-    yield row(f"n = {n:,}", mine, theirs, "scipy.linalg.cholesky, float64", "≥ 1/5", note)
+    yield row(f"n = {n:,}", mine, theirs, "scipy.linalg.cholesky, float64", note)

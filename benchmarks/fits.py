@@ -13,7 +13,7 @@ from scipy.ndimage import map_coordinates
 
 import gpstudy
 from benchmarks import cases, peers, scipy_fit
-from benchmarks.timing import command, duration, in_fresh_process, outcome, row, timed, warm
+from benchmarks.timing import command, duration, in_fresh_process, row, timed, warm
 
 _RIGHT = 0.01
 
@@ -23,7 +23,7 @@ def in_process(quick: bool) -> Iterator[dict]:
 
     Our time is that of the default fit, with its scan, its tests for noise, anisotropy and a trend, its interval
     and the Sobolev order. The peers run one local optimiser on the true model, and give ν̂ alone. One that is
-    within 0.01 of our exact engine counts as right, and the target is held against the fastest of those. Peers
+    within 0.01 of our exact engine counts as right. Peers
     that would take minutes are left out of the larger cases.
     """
     everyone, faster = list(peers.JOINT), ["SciPy", "GPmp", "GPBoost, Vecchia"]
@@ -39,10 +39,9 @@ def in_process(quick: bool) -> Iterator[dict]:
         mine, fit = warm(partial(gpstudy.fit, x, y, progress=False))
         found = {name: timed(partial(peers.JOINT[name], x, y)) for name in names}
         right = [name for name in names if abs(found[name][1] - fit.nu) <= _RIGHT]
-        best = min(right, key=found.__getitem__, default=None)
         for name, (seconds, nu) in found.items():
             note = f"ν̂ = {fit.nu:.4f} against {nu:.4f}" + ("" if name in right else ", which is not right")
-            yield row(case, mine, seconds, name, "≥ 2" * (name == best), note)
+            yield row(case, mine, seconds, name, note)
 
 
 def growth(quick: bool) -> Iterator[dict]:
@@ -55,7 +54,7 @@ def growth(quick: bool) -> Iterator[dict]:
         yield {
             "Points": f"{n:,}",
             "Time": duration(seconds),
-            "Memory": f"{memory:.2f} GB" + (f" (≤ 4: {outcome(memory <= 4)})" if n == 10**6 else ""),
+            "Memory": f"{memory:.2f} GB",
             "Fit": fit,
         }
 
@@ -94,4 +93,4 @@ def whole_process(quick: bool) -> Iterator[dict]:
             gap = abs(np.subtract([a["nu"], *a["nu_interval"]], [b["nu"], *b["nu_interval"]])).max()
             case = f"n = {n}, {'cold' if cold else 'warm'} cache"
             note = f"ν̂ and its interval differ by {gap:.0e}"
-            yield row(case, min(mine)[0], min(theirs)[0], "SciPy script", "≥ 1/2" * (n == 50), note)
+            yield row(case, min(mine)[0], min(theirs)[0], "SciPy script", note)

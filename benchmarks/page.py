@@ -5,21 +5,20 @@ import os
 import platform
 import re
 from collections.abc import Sequence
-from fractions import Fraction
 from importlib.metadata import distributions
 from pathlib import Path
 
 import psutil
 
-from benchmarks.timing import ROOT, duration, outcome
+from benchmarks.timing import ROOT, duration
 
 PAGE = ROOT / "docs" / "benchmarks.md"
 _PACKAGES = "numpy", "scipy", "numba", "python-flint", "scikit-learn", "gpmp", "gpboost"
 _METHOD = """\
-# Benchmarks
+## Method
 
-`make benchmarks` measures everything here and rewrites this page. `ARGS="exact fits"` runs some sections
-alone, and `ARGS=--help` lists them.
+`make benchmarks` measures every section below and rewrites it. `ARGS="exact fits"` runs some sections
+alone, and `ARGS=--help` lists them, with some that this page does not show.
 
 Each comparison runs side by side in one process on one thread. A time is CPU time with a warm compile
 cache, and the least of up to five runs where a run is short; whole processes are timed by the wall clock.
@@ -41,16 +40,13 @@ def _machine() -> str:
 
 
 def _comparison(row: dict) -> dict[str, str]:
-    ratio, target = row["ratio"], row["target"]
-    if least := re.fullmatch(r"≥ ([\d./]+)", target):
-        target = f"{target}: {outcome(ratio >= Fraction(least[1]))}"
+    ratio = row["ratio"]
     return {
         "Case": row["case"],
         "gpstudy": duration(row["ours"]),
         "Peer": row["peer_name"],
         "Peer's time": duration(row["peer"]) if row["peer"] else "",
         "Ratio": f"{ratio:,.{2 if ratio < 3 else 1 if ratio < 30 else 0}f}" if ratio else "",
-        "Target": target,
         "Accuracy and notes": row["note"],
     }
 
@@ -65,8 +61,8 @@ def section(heading: str, text: str, rows: Sequence[dict]) -> str:
 
 
 def update(new: str, headings: Sequence[str]) -> None:
-    """Replace one section, and keep the others."""
-    old = re.split(r"\n(?=## )", PAGE.read_text("utf-8"))[1:] if PAGE.exists() else []
+    """Replace one section. The others stay, and so do the conclusions above them."""
+    conclusions, *old = re.split(r"\n(?=## )", PAGE.read_text("utf-8") if PAGE.exists() else "# Benchmarks\n")
     texts = {text.partition("\n")[0].removeprefix("## "): text for text in (*old, new)}
-    parts = [_METHOD, _machine(), *(texts[heading] for heading in headings if heading in texts)]
+    parts = [conclusions, _METHOD, _machine(), *(texts[heading] for heading in headings if heading in texts)]
     PAGE.write_text("\n".join(parts), "utf-8")

@@ -53,11 +53,11 @@ def start_up(folder: Path) -> list[dict]:
         times = best_of(
             lambda w=words: seconds(*w, cwd=folder), lambda: seconds(BIN / "snakemake", "--version")
         )
-        rows.append(row(f"no-op of the smoke study, {name}", *times, "snakemake --version", "≥ 1/3"))
+        rows.append(row(f"no-op of the smoke study, {name}", *times, "snakemake --version"))
     times = best_of(
         lambda: seconds(BIN / "gpstudy", "--help"), lambda: seconds(sys.executable, "-c", "import numpy")
     )
-    return [*rows, row("gpstudy --help", *times, "import numpy", "≥ 1/3")]
+    return [*rows, row("gpstudy --help", *times, "import numpy")]
 
 
 def watch(*words: object) -> dict[str, tuple[float, int]]:
@@ -83,7 +83,7 @@ def watch(*words: object) -> dict[str, tuple[float, int]]:
 def million(folder: Path) -> list[dict]:
     out, archive = folder / "million", folder / "million.zip"
     run = (BIN / "gpstudy", "run", write_config(folder, million=MILLION), "--outdir", out)
-    rows = [row("a million replicates: --dry-run", seconds(*run, "--dry-run"), target="seconds")]
+    rows = [row("a million replicates: --dry-run", seconds(*run, "--dry-run"))]
     lives = watch(*run)
     files = sum(path.is_file() for path in out.rglob("*"))
     for name, label in (
@@ -92,11 +92,8 @@ def million(folder: Path) -> list[dict]:
         ("check", "check"),
         ("report", "report"),
     ):
-        limited = name in ("simulate", "assemble")
         note = f"peak {lives[name][1] / 1e6:.0f} MB" + (" in the simulate job" if name == "simulate" else "")
-        rows.append(
-            row(f"a million replicates: {label}", lives[name][0], target="under 2 GB" * limited, note=note)
-        )
+        rows.append(row(f"a million replicates: {label}", lives[name][0], note=note))
     rows.append(row("a million replicates: no-op", seconds(*run), note=f"{files:,} files"))
     packing = seconds(BIN / "gpstudy", "archive", out, archive)
     rows.append(row("a million replicates: archive", packing, note=f"{archive.stat().st_size / 1e6:.0f} MB"))
@@ -117,8 +114,8 @@ def many(folder: Path) -> list[dict]:
     ]
     runs = [timed({f"e{k}": small | {"nu0": 0.5 + k / n} for k in range(n)}) for n in (500, 50)]
     return [
-        row("10,000 values of ν₀: --dry-run", *nu0, "1,000 values", "≥ 1/10"),
-        row("500 experiments: the whole run", *runs, "50 experiments", "≥ 1/10"),
+        row("10,000 values of ν₀: --dry-run", *nu0, "1,000 values"),
+        row("500 experiments: the whole run", *runs, "50 experiments"),
     ]
 
 

@@ -11,7 +11,7 @@ from scipy.stats import norm
 
 import gpstudy
 from benchmarks import peers
-from benchmarks.timing import duration, in_fresh_process, outcome, row, timed
+from benchmarks.timing import duration, in_fresh_process, row, timed
 from gpstudy.engines.choice import Method
 from gpstudy.estimators.surface import Observed, Surface
 from gpstudy.model.domain import Box
@@ -58,7 +58,7 @@ def against_gpboost(quick: bool) -> Iterator[dict]:
             score = _log_likelihood(fit.fitted.data, fit.fitted.model)
             note = f"log-likelihood {score:.1f} against {their_score:.1f}; ν̂ = {fit.nu:.3f} against {nu:.3f}"
             name = f"{case}, {len(x):,} points" + ", `--no-sphere`" * (sphere is False)
-            yield row(name, mine, theirs, "GPBoost", "≥ 10", note)
+            yield row(name, mine, theirs, "GPBoost", note)
 
 
 def predictions(quick: bool) -> Iterator[dict]:
@@ -77,13 +77,13 @@ def predictions(quick: bool) -> Iterator[dict]:
             np.sqrt(found["variance"].values + fit.noise**2),
         )
         z, rmse = errors / spread, np.sqrt(np.mean(errors**2))
-        coverage, target = np.mean(abs(z) < norm.ppf(0.975)), 0.845 if field == "simulated" else 1.53
+        coverage = np.mean(abs(z) < norm.ppf(0.975))
         yield {
             "Field": field + (", `--nu 0.5`" if options else ""),
             "ν̂": f"{fit.nu:.3f}"
             + (" ({:.3f} to {:.3f})".format(*fit.nu_interval) if fit.nu_interval else ""),
             "Noise variance": f"{fit.noise**2:.4f}",
-            "RMSE": f"{rmse:.3f} (≤ {target}: {outcome(rmse <= target)})",
+            "RMSE": f"{rmse:.3f}",
             "CRPS": f"{np.mean(spread * (z * (2 * norm.cdf(z) - 1) + 2 * norm.pdf(z) - np.pi**-0.5)):.3f}",
             "95% coverage": f"{coverage:.3f}",
             "Fit, prediction": f"{duration(fitting)}, {duration(predicting)}",

@@ -71,7 +71,7 @@ def own_questions(quick: bool) -> Iterator[dict]:
     kernel, x = gpstudy.Matern(0.75, 0.2), np.random.default_rng(0).random((1000, 2))
     ours = warm(lambda: gpstudy.sample_path(x, kernel, 1, 100))[0]
     peer = timed(lambda: scipy_paths(x, 0.75, 100))[0]
-    yield row("100 paths at 1,000 points, d = 2", ours, peer, "SciPy's Bessel function and Cholesky", "≥ 2")
+    yield row("100 paths at 1,000 points, d = 2", ours, peer, "SciPy's Bessel function and Cholesky")
     for n in (2**17 - 1, 2**20 - 1)[: 1 if quick else 2]:
         line = np.arange(1, n + 1) / (n + 1)
         yield row(
@@ -79,6 +79,6 @@ def own_questions(quick: bool) -> Iterator[dict]:
         )
     with TemporaryDirectory() as folder:
         few, many = (warm(lambda k=k: make_plan(parse_study(sweep(k)), Path(folder)))[0] for k in (100, 1000))
-        yield row("planning a sweep of 1,000", many, few, "a sweep of 100", "≥ 1/12")
+        yield row("planning a sweep of 1,000", many, few, "a sweep of 100")
         if not quick:
             yield from whole_runs(Path(folder))

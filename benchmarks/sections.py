@@ -30,9 +30,6 @@ SECTIONS = {
     "questions": ("Paths, sweeps and claims from Python", "questions.own_questions"),
     "workers": ("Two workers against one", "workers.two_against_one"),
     "sleeping": ("Thirty-two workers", "workers.sleeping"),
-    "parts": ("Times of the parts, by dimension", "parts.by_dimension"),
-    "precision": ("Times by precision", "parts.by_precision"),
-    "cache": ("A cold and a warm compile cache", "parts.by_cache"),
 }
 WHOLE_RUNS = ("pipeline", "workers", "sleeping")  # which --quick leaves out unless they are named
 NEED_DATA = ("gpboost", "heaton")  # from the folder that GPSTUDY_DATA names

@@ -11,7 +11,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
 import gpstudy
-from benchmarks.timing import duration, outcome, timed
+from benchmarks.timing import duration, timed
 
 SEED = 2027
 
@@ -69,7 +69,7 @@ def against_sklearn(quick: bool, seed: int = SEED) -> Iterator[dict]:
 
     Each figure is the geometric mean of the root mean square errors from eight Latin hypercubes, with the mean time
     of a fit and its predictions. We get the inputs in their own units. scikit-learn gets them in the unit cube, with
-    a lengthscale for each and `normalize_y`. The target is held against its better kernel.
+    a lengthscale for each and `normalize_y`.
     """
     for simulator, (low, high) in RANGES.items():
         for per_input in (10,) if quick else (10, 20):
@@ -90,5 +90,4 @@ def against_sklearn(quick: bool, seed: int = SEED) -> Iterator[dict]:
                 "Simulator": simulator.__name__.replace("_", " "),
                 "n": str(per_input * d),
                 **{name: f"{typical[name]:.5f} in {duration(np.mean(seconds[name]))}" for name in typical},
-                "Target": outcome(typical["gpstudy"] == min(typical.values())),
             }

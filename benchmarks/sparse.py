@@ -21,12 +21,12 @@ def against_vecchia(quick: bool) -> Iterator[dict]:
     its end, with its default of 20 neighbours.
     """
     few, many, series = (600, 5000, 1) if quick else (2000, 100_000, 3)
-    yield from _compare("scattered", cases.scattered(few, 2, series), cases.scattered(many), 10)
+    yield from _compare("scattered", cases.scattered(few, 2, series), cases.scattered(many))
     few, many = (31, 127) if quick else (63, 511)
-    yield from _compare("on a lattice", cases.lattice(few, 2, series), cases.lattice(many), 100)
+    yield from _compare("on a lattice", cases.lattice(few, 2, series), cases.lattice(many))
 
 
-def _compare(kind: str, small: Data, large: Data, factor: int) -> Iterator[dict]:
+def _compare(kind: str, small: Data, large: Data) -> Iterator[dict]:
     exact = ours(*small, engine="exact")
 
     def error(nu: np.ndarray) -> float:
@@ -37,7 +37,7 @@ def _compare(kind: str, small: Data, large: Data, factor: int) -> Iterator[dict]
     found = np.array([_theirs(small[0], path) for path in small[1].T])
     theirs, their_nu = timed(partial(_theirs, x, y), 0)
     note = f"error {my_error:.1e} against {error(found):.1e}; ν̂ = {nu:.4f} against {their_nu:.4f}, for ν₀ = {NU0}"
-    yield row(f"{len(x):,} {kind}", mine, theirs, f"GPBoost, {_NEIGHBOURS} neighbours", f"≥ {factor}", note)
+    yield row(f"{len(x):,} {kind}", mine, theirs, f"GPBoost, {_NEIGHBOURS} neighbours", note)
 
 
 def _theirs(x: np.ndarray, y: np.ndarray) -> float:

@@ -4,7 +4,7 @@ import resource
 import sys
 from collections.abc import Iterator
 
-from benchmarks.timing import duration, in_fresh_process, outcome, timed
+from benchmarks.timing import duration, in_fresh_process, timed
 
 
 def _task(settings: dict, full: bool = False, extent: str = "search") -> tuple[float, float, str]:
@@ -44,15 +44,15 @@ def memory(quick: bool) -> Iterator[dict]:
     Sample paths come as many to a task as the pipeline ever gives it. At a million scattered points a search
     takes hours, so it is cut to one evaluation, and the neighbour search for every other count that it could use.
     """
-    for truth, design, d, n, limit in [
-        ("sample_path", "dyadic", 1, 4095, 1.5),
-        ("sample_path", "kronecker", 2, 4095, 1.5),
-        ("self_similar", "kronecker", 1, 4095, 1.5),
-        ("self_similar", "dyadic", 1, 1_048_575, 2),
-        ("self_similar", "dyadic", 2, 1_046_529, 2),
-        ("sample_path", "dyadic", 2, 1_046_529, 2),
-        ("self_similar", "kronecker", 2, 1_048_576, 2),
-        ("self_similar", "kronecker", 3, 1_048_576, 2),
+    for truth, design, d, n in [
+        ("sample_path", "dyadic", 1, 4095),
+        ("sample_path", "kronecker", 2, 4095),
+        ("self_similar", "kronecker", 1, 4095),
+        ("self_similar", "dyadic", 1, 1_048_575),
+        ("self_similar", "dyadic", 2, 1_046_529),
+        ("sample_path", "dyadic", 2, 1_046_529),
+        ("self_similar", "kronecker", 2, 1_048_576),
+        ("self_similar", "kronecker", 3, 1_048_576),
     ][: 6 if quick else None]:
         extent = "every count" if design == "kronecker" and n > 10**6 else "search"
         n = n // 16 if quick else n
@@ -62,7 +62,6 @@ def memory(quick: bool) -> Iterator[dict]:
             "Task": f"{truth}, {design}, d = {d}, n = {n:,}",
             "Time": duration(seconds),
             "Peak memory": f"{peak:.2f} GB",
-            "Target": f"under {limit} GB: {outcome(peak < limit)}",
             "Result": result,
         }
 

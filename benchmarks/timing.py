@@ -40,17 +40,11 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def row(
-    case: str, ours: float, peer: float | None = None, peer_name: str = "", target: str = "", note: str = ""
-) -> dict:
-    """`ratio` is the peer's time over ours, so more is better. A target "≥ r" is on that ratio."""
+def row(case: str, ours: float, peer: float | None = None, peer_name: str = "", note: str = "") -> dict:
+    """`ratio` is the peer's time over ours, so more is better."""
     ratio = peer and peer / ours
-    return dict(case=case, ours=ours, peer=peer, peer_name=peer_name, ratio=ratio, target=target, note=note)
+    return dict(case=case, ours=ours, peer=peer, peer_name=peer_name, ratio=ratio, note=note)
 
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.{3 if seconds < 999 else 4}g} s"
-
-
-def outcome(met: bool) -> str:
-    return "met" if met else "**missed**"

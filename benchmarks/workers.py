@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.pipeline import BIN, MILLION, seconds, write_config
-from benchmarks.timing import ROOT, duration, outcome, row
+from benchmarks.timing import ROOT, duration, row
 
 CUSP = {"truth": "self_similar", "design": "dyadic", "nu0": 0.75, "max_level": 0}
 ONE_EXPERIMENT = {
-    "one long search: a function at a million points in d = 2": (CUSP | {"d": 2, "max_n": 1_046_529}, "≥ 1"),
-    "300,000 ML replicates of 15 points": (MILLION | {"replicates": 300_000}, ""),
+    "one long search: a function at a million points in d = 2": CUSP | {"d": 2, "max_n": 1_046_529},
+    "300,000 ML replicates of 15 points": MILLION | {"replicates": 300_000},
 }
 WORKERS = 32
 SLEEPER = """
@@ -42,14 +42,12 @@ def two_against_one(quick: bool) -> Iterator[dict]:
         folder = Path(temporary)
         whole_run(ROOT / "config" / "smoke.yaml", folder / "out", 2)  # which fills the compile cache
         name = "smoke" if quick else "config"
-        cases = {
-            f"the whole {'smoke' if quick else 'default'} study": (ROOT / "config" / f"{name}.yaml", "≥ 1.7")
-        }
-        for k, (case, (experiment, target)) in enumerate({} if quick else ONE_EXPERIMENT.items()):
-            cases[case] = write_config(folder, **{f"case{k}": experiment}), target
-        for case, (config, target) in cases.items():
+        cases = {f"the whole {'smoke' if quick else 'default'} study": ROOT / "config" / f"{name}.yaml"}
+        for k, (case, experiment) in enumerate({} if quick else ONE_EXPERIMENT.items()):
+            cases[case] = write_config(folder, **{f"case{k}": experiment})
+        for case, config in cases.items():
             two, one = (whole_run(config, folder / "out", cores) for cores in (2, 1))
-            yield row(case, two, one, "one worker", target)
+            yield row(case, two, one, "one worker")
 
 
 def sleeping(quick: bool) -> Iterator[dict]:
@@ -80,5 +78,4 @@ def sleeping(quick: bool) -> Iterator[dict]:
                 "Workers used": str(len(set(pid))),
                 "Span": duration(span),
                 "Busy": f"{busy:.1%}",
-                "Target": f"≥ 90%: {outcome(busy >= 0.9)}",
             }

@@ -27,7 +27,7 @@ from gpstudy.estimators.scan import Scan, residuals_still_fall, scan
 from gpstudy.estimators.sparsity import change_with_half, moves_too_far, refine_again
 from gpstudy.estimators.table import NO_ROW, Evaluator, Table
 from gpstudy.model.kernels import Kernel
-from gpstudy.numerics.arithmetic import Floats, Ints
+from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats, Ints
 from gpstudy.status import Status
 
 
@@ -197,8 +197,12 @@ def _control_sparse_error(problems: Problems, scanned: Scan, minima: Minima, fou
     def still_moving(which: Ints) -> np.ndarray:
         return moves_too_far(found.error[which], nodes.value(found.node[which]), tolerance[which])
 
+    def within_budget(which: Ints, row: Ints) -> np.ndarray:
+        """In Arb, twice the neighbours would take minutes."""
+        return (table.finer[row] != NO_ROW) & (found.bits[which] <= DOUBLE_DOUBLE.bits)
+
     which, row = sparse, problems.row[sparse]
-    while (again := still_moving(which) & (table.finer[row] != NO_ROW)).any():
+    while (again := still_moving(which) & within_budget(which, row)).any():
         which, row = which[again], table.finer[row[again]]
         finer = problems[which].on_rows(row)
         reached, better, bits = refine_again(finer, scanned.nodes[:, which], found.node[which])
