@@ -135,7 +135,7 @@ CLAIMS = [
             applies=lambda case: _on_one_cusp(case) and _thirds(case) is None,
             amended=_as_swing,
         ),
-        ENVELOPES,
+        replace(ENVELOPES, kind="swings"),
         "question",
     ),
 ]

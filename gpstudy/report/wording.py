@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from gpstudy.claims.base import label_text
 from gpstudy.model.named_truths import AnyTruth
 
 Row = Mapping[str, Any]  # an entry of verdicts.json
@@ -91,8 +92,8 @@ def _place(centre: Any) -> str:
     return str(simple) if float(simple) == centre else number(centre)
 
 
-def title(settings: Mapping[str, Any]) -> str:
-    """Such as "cusp at 1/3, Halton points". Empty for an experiment with no truth on the usual design."""
+def title(settings: Mapping[str, Any], labels: Mapping[str, Any]) -> str:
+    """Such as "cusp at 1/3, Halton points", with the labels of a sweep that this does not already say."""
     truth, design, domain = (settings.get(key) for key in ("truth", "design", "domain"))
     words = []
     if truth:
@@ -105,7 +106,8 @@ def title(settings: Mapping[str, Any]) -> str:
         words.append(f"{_name(family).capitalize()} kernel")
     if domain and domain != "cube":
         words.append(_name(domain).replace("l_shape", "L-shape"))
-    return ", ".join(words)
+    unsaid = {name: label for name, label in labels.items() if name not in ("design", "domain", "centre")}
+    return ", ".join(filter(None, [*words, label_text(unsaid)]))
 
 
 def formula(truth: Mapping[str, Any]) -> str:

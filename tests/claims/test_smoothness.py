@@ -80,7 +80,7 @@ def test_a_profiled_estimator_is_summarised_against_its_own_limit():
 
 
 @pytest.mark.parametrize("d", [1, 2])
-@pytest.mark.parametrize("rival", [-0.5, 0.5], ids=["nu0", "nu0 + d"])
+@pytest.mark.parametrize("rival", [-0.4, 0.5], ids=["lower", "higher"])
 def test_rival_predictions_are_contradicted(cusps, d, rival):
     shifted = relabelled(cusps.sel(d=[d]), rival * d)
     shifted = restated(shifted, "settings", bounds=[0.1, 4])

@@ -50,16 +50,18 @@ def style() -> AbstractContextManager[None]:
     )
 
 
+def _told_apart(variant: Results, title: str) -> str:
+    return ", ".join(filter(None, [variant.name, title, label_text(variant.labels)]))
+
+
 def _titled(experiments: Mapping[str, Results], rows: Sequence[Row]) -> tuple[dict[str, Results], list[Row]]:
     """Each variant of each experiment under its title. The config's names show only where titles would be alike."""
     variants = [variant for whole in experiments.values() for variant in whole.variants()]
-    words = [
-        ", ".join(filter(None, [wording.title(own.settings), label_text(own.labels)])) for own in variants
-    ]
+    words = [wording.title(own.settings, own.labels) for own in variants]
     uses = Counter(words)
     titles = {
         (own.name, label_text(own.labels)): textwrap.fill(
-            text if uses[text] == 1 else f"{own.name}: {text}", 44
+            text if uses[text] == 1 else _told_apart(own, text), 44
         )
         for own, text in zip(variants, words, strict=True)
     }
@@ -72,16 +74,22 @@ def _titled(experiments: Mapping[str, Results], rows: Sequence[Row]) -> tuple[di
     return dict(zip(titles.values(), variants, strict=True)), [retitled(row) for row in rows]
 
 
+def _applicable(rows: Sequence[Row]) -> Sequence[Row]:
+    """The cases to which a claim does not apply are only in its table, unless there are no others."""
+    return [row for row in rows if row["verdict"] != "not_applicable"] or rows
+
+
 def draw(plot: Plot, experiments: Mapping[str, Results], rows: Sequence[Row]) -> Figure:
     """A claim's figure, from its verdicts and their experiments."""
     with style():
-        figure = KINDS[plot.kind](*_titled(experiments, rows), plot)
+        figure = KINDS[plot.kind](*_titled(experiments, _applicable(rows)), plot)
         finish(figure)
     return figure
 
 
 def pages(plot: Plot, rows: Sequence[Row]) -> list[Sequence[Row]]:
     """A claim's verdicts in groups whose figures each fit a page, with failures on the first."""
+    rows = _applicable(rows)
     if plot.kind in _POOLED_KINDS:
         return [rows]
     variants = [

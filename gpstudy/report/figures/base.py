@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ COLUMN, PAGE, PANEL_HEIGHT = 3.35, 6.7, 2.55  # inches
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 MARKERS = "osD^vPX*"
 PREDICTED: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.8}
+_LEGEND_WIDTH, _LINE_HEIGHT = 44, 0.14  # characters, and inches
 _MOST_SERIES = 4  # in a panel
 
 
@@ -107,6 +109,7 @@ def finish(figure: Figure) -> None:
 
     A logarithmic axis cannot be drawn without a positive value, and a very small study may give it none.
     """
+    legend_lines: dict[int, float] = {}  # by row of panels
     for ax in figure.axes:
         if ax.get_xscale() == "log" and not 0 < ax.dataLim.minposx <= ax.dataLim.x1 < math.inf:
             ax.set_xlim(1, 10)
@@ -114,9 +117,16 @@ def finish(figure: Figure) -> None:
             ax.set_ylim(1, 10)
         if legend := ax.get_legend():
             labels = [text.get_text() for text in legend.get_texts()]
+            labels = [label if "$" in label else textwrap.fill(label, _LEGEND_WIDTH) for label in labels]
             width = figure.get_figwidth() / ax.get_subplotspec().get_geometry()[1]  # type: ignore[union-attr]
             columns = max(1, min(3, int(15 * width / (max(map(len, labels), default=0) + 6))))
             beneath = ax.transAxes + ScaledTranslation(0, -0.38, figure.dpi_scale_trans)
             place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": beneath}
             handles: Any = legend.legend_handles
             ax.legend(handles, labels, ncols=columns, columnspacing=1, borderaxespad=0, **place)
+            row = ax.get_subplotspec().rowspan.start  # type: ignore[union-attr]
+            lines = sum(label.count("\n") + 1 for label in labels) / columns
+            legend_lines[row] = max(legend_lines.get(row, 0), lines)
+    # A panel's height allows for two lines of legend.
+    extra_lines = sum(max(lines - 2, 0) for lines in legend_lines.values())
+    figure.set_figheight(figure.get_figheight() + _LINE_HEIGHT * extra_lines)

@@ -88,6 +88,11 @@ def envelopes(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plo
     return figure
 
 
+def swings(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
+    """The prediction is for the band's width, and so is not drawn."""
+    return envelopes(experiments, [{**row, "predicted": None} for row in rows], plot)
+
+
 def overview(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) -> Figure:
     """A few verdicts in one panel."""
     (figure, (ax,)), heights = panels(1), []
@@ -116,4 +121,4 @@ def errors(experiments: Mapping[str, Results], rows: Sequence[Row], plot: Plot) 
     return figure
 
 
-KINDS: dict[str, Drawing] = {"envelopes": envelopes, "overview": overview, "errors": errors}
+KINDS: dict[str, Drawing] = {"envelopes": envelopes, "swings": swings, "overview": overview, "errors": errors}
