@@ -186,15 +186,6 @@ experiments:
     d: 2
     max_n: 793
     replicates: 100
-  domain_cusps:
-    domain: [ball, l_shape]
-    truth: self_similar
-    nu0: 0.5
-    d: 2
-    max_n: 12849
-    estimators: ml
-    amplitudes: [1, 4, 16]
-    bounds: [0.5, 3]
   domain_variances: {measure: variance, domain: [ball, l_shape], nu: [0.5, 0.75], d: 2, max_n: 51429}
 
   # The general conditions of section 2.

@@ -175,3 +175,14 @@ experiments:
     min_n: 1023
     max_n: 16383
     replicates: 48
+
+  # Functions on other domains have no deep levels, so their limits stay undecided at these sizes.
+  domain_cusps:
+    domain: [ball, l_shape]
+    truth: self_similar
+    nu0: 0.5
+    d: 2
+    max_n: 12849
+    estimators: ml
+    amplitudes: [1, 4, 16]
+    bounds: [0.5, 3]

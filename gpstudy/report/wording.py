@@ -49,7 +49,7 @@ def size(n: float) -> str:
     return (
         f"{n:,.0f}"
         if n < 1e9
-        else "10" + str(round(math.log10(n))).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+        else "10" + str(int(math.log10(n) + 1e-9)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
     )
 
 
@@ -155,6 +155,8 @@ def finding(rows: Sequence[Row]) -> str:
         "consistent": "The results are consistent with this in",
         "measured": "Nothing was predicted in",
     }[worst["verdict"]]
+    if worst["verdict"] != "consistent" and (agreeing := dict(tally(judged)).get("consistent")):
+        share += f", and are consistent with it in {agreeing}"
     which = "That case" if len(judged) == 1 else "The least favourable" if worst["relation"] else "The first"
     if not worst["interval"]:
         return f"{opening} {share}. {which} is {case(worst)}, where {worst['reason']}."
