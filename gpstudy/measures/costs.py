@@ -42,7 +42,7 @@ def search_cost(
     series, n = len(task.nu0) * len(task.replicates), max(methods)
     largest = {method: size for size, method in methods.items()}
     parts = [_evaluation(method, size, task.d, series, cv) for method, size in largest.items()]
-    # A ladder of amplitudes spreads the estimates, and reaches ν that need more than float64.
+    # Many amplitudes spread the estimates, and reach ν that need more than float64.
     evaluations = 10 + 2 * min(amplitudes, 16) + 3 * min(len(task.nu0), 4)
     shared = evaluations * sum(part.seconds for part in parts)
     serial = 1e-4 * cells * series * len(methods) + 5e-7 * n * series  # the interpolation, and the data

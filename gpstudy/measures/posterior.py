@@ -32,7 +32,7 @@ _CELL = ("nu0", "d", "n", "lengthscale", "replicate")
 
 
 class Posteriors(Sampled, Modelled):
-    """For a kernel at a fixed ladder of λ, along the diagonal of the cube and a little beyond."""
+    """For a kernel at a fixed list of λ, along the diagonal of the cube and a little beyond."""
 
     variables: ClassVar[dict[str, Variable]] = {
         "objective": Variable(("estimator", *_CELL), "the objective, up to a constant"),

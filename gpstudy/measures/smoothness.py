@@ -113,7 +113,8 @@ class Smoothness(WithDeepLevels, Modelled):
         return self.bounds[1]
 
     @property
-    def ladder(self) -> tuple[float, ...]:
+    def multiples(self) -> tuple[float, ...]:
+        """The amplitudes to compute: the setting, or else its default."""
         default = (1.0,) if self.truth.kind == "sample_path" else AMPLITUDES
         return tuple(self.kept("amplitude", self.amplitudes or default))
 
@@ -144,7 +145,7 @@ class Smoothness(WithDeepLevels, Modelled):
     def parts(self) -> list[Experiment]:
         own: dict[str, Any] = {
             "estimators": self._by_terms,
-            "amplitudes": self.ladder,
+            "amplitudes": self.multiples,
             "bounds": self.bounds,
         }
         parts = [self, DeepSmoothness(**shared, **own)] if (shared := self.deep_settings()) else [self]
@@ -158,7 +159,7 @@ class Smoothness(WithDeepLevels, Modelled):
         nodes = Nodes(*self.bounds)
         return super().coordinates(d) | {
             "estimator": [label_of(e) for e in self.estimators],
-            "amplitude": self.ladder,
+            "amplitude": self.multiples,
             "family": FAMILIES,
             "nu_node": nodes.value(nodes.scan()).tolist(),
         }
@@ -185,8 +186,10 @@ class Smoothness(WithDeepLevels, Modelled):
         }
 
     def cost(self, task: Task) -> Cost:
-        cells = len(self.estimators) * len(self.ladder)
-        cost = search_cost(self, task, self.methods(task.d), self._cross_validates, cells, len(self.ladder))
+        cells = len(self.estimators) * len(self.multiples)
+        cost = search_cost(
+            self, task, self.methods(task.d), self._cross_validates, cells, len(self.multiples)
+        )
         # Kernel flow has a search of its own, which is not divided.
         return Cost(2 * cost.seconds, cost.memory) if KERNEL_FLOW in self.estimators else cost
 
@@ -212,7 +215,7 @@ class Smoothness(WithDeepLevels, Modelled):
         data_fit = np.full((len(FAMILIES), len(methods), nodes, series), np.nan)
         log_det, searches = data_fit[..., 0], {}
         if self._by_terms:
-            log_weights = 2 * np.log(np.divide(self.ladder, self.kernel.scale))[:, None].repeat(
+            log_weights = 2 * np.log(np.divide(self.multiples, self.kernel.scale))[:, None].repeat(
                 series, axis=1
             )
             landmarks = markov_smoothnesses(d, self.bounds)
@@ -222,7 +225,7 @@ class Smoothness(WithDeepLevels, Modelled):
         if KERNEL_FLOW in self.estimators:
             halves, family = {n: self._half_of(n, d) for n in methods}, partial(self.kernel_at, d)
             searches[KERNEL_FLOW] = search_by_flow(observed(), family, methods, halves, self.bounds), 0
-        shape, in_order = (len(methods), len(self.ladder), series), [searches[e] for e in self.estimators]
+        shape, in_order = (len(methods), len(self.multiples), series), [searches[e] for e in self.estimators]
         cells = {
             name: np.stack([np.broadcast_to(getattr(found, field)[k], shape) for found, k in in_order])
             for name, field in _FIELDS.items()
@@ -238,7 +241,7 @@ class Smoothness(WithDeepLevels, Modelled):
         import xarray as xr
 
         n, method = list(self.methods(task.d).items())[-1]
-        nu, amplitude = np.geomspace(*self.bounds, 31), min(self.ladder, key=lambda a: abs(math.log(a)))
+        nu, amplitude = np.geomspace(*self.bounds, 31), min(self.multiples, key=lambda a: abs(math.log(a)))
         curves = np.full((len(self.estimators), len(nu)), np.nan)
         sample = self.observe(task)
         flows = np.isin(self._families, KERNEL_FLOW)
