@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpstudy.claims.base import Finding, Measurement, Relation, Results
-from gpstudy.claims.envelopes import DECISIVE_LEVEL, FIRST_LEVEL, envelope_slopes, worst_member
+from gpstudy.claims.envelopes import DECISIVE_LEVEL, FIRST_LEVEL, GO_DEEPER, envelope_slopes, worst_member
 from gpstudy.claims.rates import FEWEST_SIZES, estimate_rate
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
@@ -150,7 +150,7 @@ class Case:
         return replace(
             visited,
             measurement=worst_member(list(filter(None, members)), visited.relation),
-            remedy="raise max_level, and declare any_precision for a truth of your own",
+            remedy=GO_DEEPER,
             can_contradict=can_contradict and all(levels[own].max() >= DECISIVE_LEVEL for own in used.T),
             must_miss_by=visited.resolution,
             details={**visited.details, **curve},

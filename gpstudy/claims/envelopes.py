@@ -19,6 +19,9 @@ from gpstudy.numerics.arithmetic import Floats
 
 FIRST_LEVEL = 5  # with fewer points along an axis, the smooth part of a function hides its singularities
 DECISIVE_LEVEL = 4 * FIRST_LEVEL  # from which the tail spans two octaves, and may count against a claim
+GO_DEEPER = (
+    "raise max_level, and declare any_precision for a truth of your own"  # the remedy for a wide interval
+)
 _FEWEST_POINTS = 6
 _AHEAD, _BEHIND = 1.3, 0.25  # how many drifts the interval reaches in their direction, and against it
 

@@ -9,14 +9,20 @@ from typing import Any
 import numpy as np
 
 from gpstudy.claims.base import Measurement, Relation, Results
-from gpstudy.claims.envelopes import DECISIVE_LEVEL, FIRST_LEVEL, Envelopes, envelope_slopes, worst_member
+from gpstudy.claims.envelopes import (
+    DECISIVE_LEVEL,
+    FIRST_LEVEL,
+    GO_DEEPER,
+    Envelopes,
+    envelope_slopes,
+    worst_member,
+)
 from gpstudy.claims.trajectories import Trajectories, longest_trajectories, trajectories
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
 _ENOUGH_REPLICATES = 8  # for their spread to give a standard error
 _DOUBT_IN_LEVEL = 2.0  # by how many levels log₂(λ/h) may misplace the origin from which estimates close in
-_GO_DEEPER = "raise max_level, and declare any_precision for a truth of your own"
 _GET_DEPTH = "estimates close in like 1/log n, so use the dyadic design with deep levels"
 
 
@@ -82,7 +88,7 @@ def _stray_member(visited: Trajectories, followed: int) -> str:
 def function_limit(t: Trajectories, visited: Trajectories, relation: Relation) -> Reading:
     """The lim inf, the lim sup or both, as the relation needs, for the worst member of a family of functions."""
     details: dict[str, Any] = t.tail_summary()
-    remedy, followed = _GO_DEEPER if t.deep else _GET_DEPTH, t.nu.shape[2]
+    remedy, followed = GO_DEEPER if t.deep else _GET_DEPTH, t.nu.shape[2]
     members = [
         _envelopes_of(t, *(a[:, t.unit, k] for a in (t.nu, t.status, t.error))) for k in range(followed)
     ]
