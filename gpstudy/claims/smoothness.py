@@ -13,6 +13,7 @@ from gpstudy.claims.curves import Case
 from gpstudy.claims.readings import limit_resolution
 from gpstudy.claims.summary import convergence
 from gpstudy.claims.trajectories import trajectories
+from gpstudy.model.regions import REGIONS
 
 FUNCTIONS = ("self_similar", "singular", "sobolev", None)  # the last is a truth that declares no kind
 ENVELOPES = Plot(
@@ -97,12 +98,12 @@ def _with_convergence(case: Case, finding: Finding) -> Finding:
 
 
 def _inner_cusp(case: Case) -> bool:
-    """Whether the truth is known to have one singular point, inside the cube. A user's own may have any."""
-    settings = case.results.settings
-    if "centre" not in settings["truth"] or settings.get("domain", "cube") != "cube":
-        return False
-    centre = settings["truth"]["centre"]
-    return centre == "random" or not {0, 1} & set(np.ravel(centre).tolist())
+    """Whether the truth is known to have one singular point, inside the domain. A user's own may have any."""
+    centre, domain = case.results.settings["truth"].get("centre"), case.results.settings.get("domain", "cube")
+    if centre is None or centre == "random" or domain not in ("cube", "ball", "l_shape"):
+        return centre is not None and isinstance(domain, str)
+    point = np.full((1, case.d), centre)
+    return bool(((point > 0) & (point < 1)).all() and REGIONS[domain](case.d).contains(point)[0])
 
 
 _WITHOUT_SUPPORT = nu_limit(("singular",), ("ml",), "=", _sobolev_order)
@@ -205,7 +206,7 @@ QUESTIONS = [
     Claim(
         "boundary_singularity",
         "§3.2.2",
-        rf"Does $\lim {_ML} = \nu_0 + d/2$ hold for a singularity on the boundary, or along a curve?",
+        rf"Does $\lim {_ML} = \nu_0 + d/2$ hold for a singularity on the boundary, at a corner, or along a curve?",
         _LIMIT,
         replace(
             _WITHOUT_SUPPORT, applies=lambda case: _WITHOUT_SUPPORT.applies(case) and not _inner_cusp(case)

@@ -14,40 +14,21 @@ from functools import cached_property
 
 import numpy as np
 
-from gpstudy.engines.choice import EngineName, Method, Sample, choose
+from gpstudy.engines.choice import Method, Sample
 from gpstudy.engines.deep.descent import descend
+from gpstudy.engines.deep.lattices import Lattices
 from gpstudy.engines.deep.levels import DeepLevels
-from gpstudy.engines.deep.stencils import Stencils, noise_gain, objective_stencils
+from gpstudy.engines.deep.patch import patch
+from gpstudy.engines.deep.stencils import noise_gain, objective_stencils
 from gpstudy.estimators.objectives import evaluate
 from gpstudy.estimators.table import LogTerms
 from gpstudy.model.data import Data, Function
-from gpstudy.model.grid import Grid
 from gpstudy.model.matern import Matern
 from gpstudy.numerics.arithmetic import FLOAT64, Floats
 
-BASE_LEVEL = {1: 12, 2: 8, 3: 5, 4: 3}  # by dimension
-_LAST_EXACT_LEVEL = {1: 7, 2: 4, 3: 4, 4: 3}
 # A cruder sum counts as at least this share of the full one, so that the error stays finite even if its sample
 # has missed all the roughness.
 _LEAST_CRUDER = math.log(1e-3)
-
-
-def size_of(level: int, d: int) -> int:
-    return (2**level - 1) ** d
-
-
-def lattice_of(level: int, d: int) -> Grid:
-    return Grid((2**level - 1,) * d, (2.0**-level,) * d)
-
-
-def visiting_method(level: int, d: int) -> Method:
-    """Choose the engine for a level that is computed in full: exact for the first few, and then sparse.
-
-    The sparse engine passes through the smaller levels anyway on its way to the base. Larger exact levels would
-    take minutes for a smooth kernel with a long lengthscale.
-    """
-    engine: EngineName = "exact" if level <= _LAST_EXACT_LEVEL[d] else "sparse"
-    return choose(size_of(level, d), d, lattice_of(level, d), engine)
 
 
 @dataclass(frozen=True)
@@ -68,7 +49,7 @@ class AllLevels:
 
     def __init__(
         self,
-        d: int,
+        lattices: Lattices,
         top: int,
         lengthscale: float,
         data: Data,
@@ -76,23 +57,29 @@ class AllLevels:
         any_precision: bool,
         cv: bool,
     ) -> None:
-        self.d, self.top, self.lengthscale, self.cv = d, top, lengthscale, cv
-        self.base = min(BASE_LEVEL[d], top)
-        self.grid = lattice_of(self.base, d)
-        self.sample = Sample(self.grid.points(), data, self.grid)
+        self.lattices, self.d, self.top, self.lengthscale, self.cv = (
+            lattices,
+            lattices.d,
+            top,
+            lengthscale,
+            cv,
+        )
+        self.base = min(lattices.base, top)
+        self.sample = Sample(lattices.points(self.base), data, lattices.grid(self.base))
+        self._base_method, self._base_size = lattices.method(self.base), lattices.size(self.base)
         self._functions, self._any_precision = functions, any_precision
         self._base_terms: dict[float, LogTerms | None] = {}
 
     def visited_terms(self, method: Method, nu: float, sizes: Sequence[int]) -> dict[int, LogTerms]:
         kernel = Matern(nu, self.lengthscale)
         found = {n: LogTerms.of(t) for n, t in evaluate(self.sample, method, kernel, sizes, self.cv).items()}
-        if method == visiting_method(self.base, self.d) and self.grid.size in sizes:
-            self._base_terms[nu] = found.get(self.grid.size)
+        if method == self._base_method and self._base_size in sizes:
+            self._base_terms[nu] = found.get(self._base_size)
         return found
 
     def base_terms(self, nu: float) -> LogTerms | None:
         if nu not in self._base_terms:
-            self.visited_terms(visiting_method(self.base, self.d), nu, [self.grid.size])
+            self.visited_terms(self._base_method, nu, [self._base_size])
         return self._base_terms[nu]
 
     @cached_property
@@ -100,11 +87,13 @@ class AllLevels:
         """The deep levels of each series. A descent ends before `top` if the rounding of the values stops it."""
         if self.top == self.base:
             return []
-        values = self.sample.data.values(self.grid.size, FLOAT64)
+        values = self.sample.data.values(self._base_size, FLOAT64)
         sizes = np.hypot.reduce(values, axis=0, initial=0) / math.sqrt(len(values))
         found = []
         for (function, rng), size in zip(self._functions, sizes.tolist(), strict=True):
-            levels = descend(function, self._any_precision, self.d, self.base + 1, size or 1.0, rng)
+            levels = descend(
+                function, self._any_precision, self.lattices.region, self.base + 1, size or 1.0, rng
+            )
             samples = list(itertools.islice(levels, self.top - self.base))
             found.append(DeepLevels(self.base + 1, samples, self.lengthscale))
         return found
@@ -123,7 +112,7 @@ class AllLevels:
     @cached_property
     def _sizes(self) -> Floats:
         """The number of points on the base and on each deep level."""
-        return np.array([size_of(level, self.d) for level in range(self.base, self.top + 1)], float)
+        return np.array([self.lattices.size(level) for level in range(self.base, self.top + 1)], float)
 
     @cached_property
     def log_spacing(self) -> Floats:
@@ -134,26 +123,27 @@ class AllLevels:
         """Compute the terms of every deep level for one ν, given those of the base.
 
         The `cruder` terms exaggerate what the deep levels neglect, so that their change shows the error. They
-        have one sample of cells, none at the boundary, smaller stencils, and a data fit that is off by the next
-        term of the kernel's series, which is of relative size ν (h/λ)².
+        have one sample of cells, none that stands in at the boundary, smaller stencils, and a data fit that is off by
+        the next term of the kernel's series, which is of relative size ν (h/λ)².
         """
-        ml, cv = objective_stencils(self.d, nu, cruder)
+        ml, cv = objective_stencils(patch(self.d), nu, cruder)
         log_scaling = 2 * nu * self.log_spacing  # of a variance, from unit spacing to the level's
         log_cells = math.log(2) * self.d * (self._levels - 1)
         rounding = self.by_level([own.log_rounding for own in self.descents])
-        rounding += (log_cells - log_scaling + math.log(noise_gain(self.d, ml)))[:, None]
+        rounding += (log_cells - log_scaling + math.log(noise_gain(patch(self.d), ml)))[:, None]
 
-        def log_sum(stencils: Stencils, full: Stencils) -> Floats:
+        def log_sum(family: int) -> Floats:
             """Sum the squared scores and add the rounding, so that a polynomial's data fit is not zero."""
-            total = np.logaddexp(self.by_level([own.log_sum(full, nu) for own in self.descents]), rounding)
+            full = self.by_level([own.log_sums(nu, False)[family] for own in self.descents])
+            total = np.logaddexp(full, rounding)
             if not cruder:
                 return total
-            rough = self.by_level([own.log_sum(stencils, nu, cruder) for own in self.descents])
+            rough = self.by_level([own.log_sums(nu, True)[family] for own in self.descents])
             next_term = np.log1p(nu * np.exp(2 * self.log_spacing))[:, None]
             return np.maximum(np.logaddexp(rough, rounding), total + _LEAST_CRUDER) + next_term
 
         with np.errstate(invalid="ignore"):
-            added, left_out = map(log_sum, (ml, cv), objective_stencils(self.d, nu, False))
+            added, left_out = log_sum(0), log_sum(1)
             ml_fit = np.logaddexp.accumulate(np.concatenate([base.log_data_fit[:1], added]))[1:]
         ml_log_det = base.log_det[0] + np.cumsum(
             np.diff(self._sizes) * (ml.log_variances.mean() + log_scaling)

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gpstudy.engines.choice import Method, by_method
+from gpstudy.engines.deep.patch import patch
 from gpstudy.engines.deep.stencils import largest_nu, noise_gain, prediction_stencil
-from gpstudy.estimators.all_levels import AllLevels, size_of, visiting_method
+from gpstudy.estimators.all_levels import AllLevels
 from gpstudy.estimators.judging import ROUNDING_SHARE, status_of
 from gpstudy.estimators.nodes import STRIDE, Nodes
 from gpstudy.estimators.objectives import Estimator
@@ -40,7 +41,7 @@ class _Evaluator:
     def __init__(self, levels: AllLevels, bounds: tuple[float, float]) -> None:
         nodes, deep = Nodes(*bounds), range(levels.base + 1, levels.top + 1)
         self.levels, self.knots = levels, nodes.value(np.arange(0, nodes.last + 1, STRIDE // 4)).tolist()
-        self.place = {size_of(level, levels.d): k for k, level in enumerate(deep)}
+        self.place = {levels.lattices.size(level): k for k, level in enumerate(deep)}
 
     def __call__(self, requests: Sequence[Request]) -> Iterator[dict[int, LogTerms]]:
         # The visited levels go first, since the deep ones can then use what they have found.
@@ -101,8 +102,9 @@ def estimate_on_levels(
     status = np.full(shape, Status.data_limited, np.int8)
     limits = bounds[0], min(bounds[1], largest_nu(d))
     if searched := [level for level in levels if level <= last_levels.max()]:
+        lattices = all_levels.lattices
         methods = {
-            size_of(level, d): visiting_method(level, d) if level <= all_levels.base else _deep_method(d)
+            lattices.size(level): lattices.method(level) if level <= all_levels.base else _deep_method(d)
             for level in searched
         }
         weights, landmarks = log_weights[:, None].repeat(shape[3], axis=1), markov_smoothnesses(d, limits)
@@ -124,8 +126,10 @@ def fit_on_levels(all_levels: AllLevels, levels: Sequence[int], nu: float) -> di
     d, base, top, series = all_levels.d, all_levels.base, all_levels.top, all_levels.sample.data.series
     fit, error = np.full((2, top, 2, series), np.nan)
     added, rounding = np.full((2, top, series), np.nan)
-    level_of = {size_of(level, d): level for level in range(1, base + 1)}
-    for method, sizes in by_method({n: visiting_method(k, d) for n, k in level_of.items()}).items():
+    lattices = all_levels.lattices
+    level_of = {lattices.size(level): level for level in range(lattices.first, base + 1)}
+    fit[: lattices.first - 1] = -np.inf  # these levels have no points
+    for method, sizes in by_method({n: lattices.method(k) for n, k in level_of.items()}).items():
         for n, terms in all_levels.visited_terms(method, nu, sizes).items():
             fit[level_of[n] - 1], rounding[level_of[n] - 1] = terms.log_data_fit, terms.log_rounding_fit
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -164,11 +168,10 @@ def errors_on_levels(
         if k >= descent.count or nu[i, series] > largest_nu(d):
             status[i, series] = Status.data_limited if k >= descent.count else Status.precision_limited
             continue
-        stencil = prediction_stencil(d, float(nu[i, series]))
-        at_unit_spacing = descent.log_largest_square(stencil, k)
-        error[i, series] = (at_unit_spacing + stencil.log_variances[0]) / 2
-        score[i, series] = at_unit_spacing / 2 - nu[i, series] * all_levels.log_spacing[k]
-        rounding = descent.log_rounding[k] + math.log(noise_gain(d, stencil))
-        if rounding > at_unit_spacing + math.log(ROUNDING_SHARE):
+        own = float(nu[i, series])
+        error[i, series], at_unit_spacing = descent.log_largest(own, k)
+        score[i, series] = at_unit_spacing - own * all_levels.log_spacing[k]
+        rounding = descent.log_rounding[k] + math.log(noise_gain(patch(d), prediction_stencil(patch(d), own)))
+        if rounding > 2 * at_unit_spacing + math.log(ROUNDING_SHARE):
             status[i, series] = Status.data_limited
     return {"log_largest_error": error, "log_largest_score": score, "status": status}

@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpstudy.estimators.all_levels import BASE_LEVEL, AllLevels, lattice_of, size_of, visiting_method
+from gpstudy.engines.deep.lattices import Lattices
+from gpstudy.estimators.all_levels import AllLevels
 from gpstudy.estimators.deep import errors_on_levels, estimate_on_levels, fit_on_levels
 from gpstudy.estimators.extensions import UserEstimator, estimator_of, family_of
 from gpstudy.estimators.objectives import ESTIMATORS, FAMILIES, Family
@@ -37,8 +38,11 @@ class Deep(WithDeepLevels):
 
     by_default: tuple[int, ...] = ()  # the dimensions for which the config gives no `max_level`
 
+    def lattices(self, d: int) -> Lattices:
+        return Lattices.of(self.region(d))
+
     def levels(self, d: int) -> list[int]:
-        return self.kept(self.level_axis, range(1, self.top_level(d) + 1))
+        return self.kept(self.level_axis, range(self.lattices(d).first, self.top_level(d) + 1))
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         return {self.level_axis: self.levels(d)}
@@ -61,9 +65,8 @@ class Deep(WithDeepLevels):
 
     def all_levels(self, task: Task, cv: bool, top: int) -> AllLevels:
         d, series = task.d, [(nu0, replicate) for nu0 in task.nu0 for replicate in task.replicates]
-        functions = self.functions(task)
-        grid = lattice_of(min(BASE_LEVEL[d], top), d)
-        x, any_precision = grid.points(), self.truth.any_precision
+        functions, lattices = self.functions(task), self.lattices(d)
+        x, any_precision = lattices.points(min(lattices.base, top)), self.truth.any_precision
         data = (
             Evaluated(functions, x)
             if any_precision
@@ -71,14 +74,15 @@ class Deep(WithDeepLevels):
         )
         draws = [stream(task.seed, "cells", d, *labels) for labels in series]
         followed = list(zip(functions, draws, strict=True))
-        return AllLevels(d, top, self.kernel.lengthscale, data, followed, any_precision, cv)
+        return AllLevels(lattices, top, self.kernel.lengthscale, data, followed, any_precision, cv)
 
     def _cost(self, task: Task, searches: int, kernels: int, cv: bool, amplitudes: int = 1) -> Cost:
         """For so many searches and fixed kernels."""
         d, series = task.d, len(task.nu0) * len(task.replicates)
-        top = max(self.levels(d), default=1)
-        base = min(BASE_LEVEL[d], top)
-        methods = {size_of(k, d): visiting_method(k, d) for k in range(1, base + 1)}
+        lattices = self.lattices(d)
+        top = max(self.levels(d), default=lattices.first)
+        base = min(lattices.base, top)
+        methods = {lattices.size(k): lattices.method(k) for k in range(lattices.first, base + 1)}
         visited = [kernel_cost(methods, d, series, cv, kernels)]
         if searches:
             visited.append(search_cost(self, task, methods, cv, searches * amplitudes, amplitudes))
@@ -94,7 +98,7 @@ class Deep(WithDeepLevels):
 class DeepSmoothness(Deep):
     _CELL: ClassVar = ("estimator", "nu0", "d", "level", "amplitude", "replicate")
     variables: ClassVar[dict[str, Variable]] = {
-        "deep_nu": Variable(_CELL, "the estimate of ν on the lattice of (2^level − 1)^d points"),
+        "deep_nu": Variable(_CELL, "the estimate of ν on the lattice of spacing 2^−level"),
         "deep_status": status_variable(*_CELL),
         "deep_error": Variable(
             _CELL, "numerical error of ν: the search's, plus the change from cruder samples"
@@ -134,7 +138,7 @@ class DeepScale(Deep):
     _CELL: ClassVar = ("estimator", "nu0", "d", "level", "nu", "replicate")
     variables: ClassVar[dict[str, Variable]] = {
         "deep_log_data_fit": Variable(
-            _CELL, "the logarithm of `data_fit` on the lattice of (2^level − 1)^d points"
+            _CELL, "the logarithm of `data_fit` on the lattice of spacing 2^−level"
         ),
         "deep_log_added_fit": Variable(_CELL[1:], "the logarithm of what the level adds to ML's data fit"),
         "deep_status": status_variable(*_CELL),
@@ -169,10 +173,12 @@ class DeepPrediction(Deep):
 
     _CELL: ClassVar = ("nu0", "d", "lattice_level", "model", "replicate")
     variables: ClassVar[dict[str, Variable]] = {
-        "deep_nu": Variable(_CELL, "the model's ν on the lattice of (2^lattice_level − 1)^d points"),
+        "deep_nu": Variable(_CELL, "the model's ν on the lattice of spacing 2^−lattice_level"),
         "deep_status": status_variable(*_CELL),
         "deep_log_data_fit": Variable(_CELL, "the logarithm of `data_fit`"),
-        "deep_log_largest_error": Variable(_CELL, "the logarithm of the largest |f − mean| inside the cube"),
+        "deep_log_largest_error": Variable(
+            _CELL, "the logarithm of the largest |f − mean| inside the domain"
+        ),
         "deep_log_largest_score": Variable(_CELL, "the logarithm of the largest standard score there"),
     }
     extends_along: ClassVar[dict[str, str]] = {"lattice_level": "max_level", "model": "nu"}
@@ -181,7 +187,7 @@ class DeepPrediction(Deep):
     nu: tuple[float | str, ...]
 
     def levels(self, d: int) -> list[int]:
-        return [level for level in super().levels(d) if level >= BASE_LEVEL[d]]
+        return [level for level in super().levels(d) if level >= self.lattices(d).base]
 
     def coordinates(self, d: int) -> dict[str, Sequence[Any]]:
         return super().coordinates(d) | {"model": [str(nu) for nu in self.nu]}

@@ -29,8 +29,9 @@ class WithDeepLevels(Sampled):
 
     max_level: Levels | None = Field(
         default=None,
-        description="The last deep level, with n = (2^level − 1)^d: one number, or one for each d. 0 turns them "
-        "off. Default, for a function on the dyadic design in d ≤ 3: the first level with n ≥ 1e100.",
+        description="The last deep level, with n = (2^level − 1)^d on the cube: one number, or one for each d. "
+        "0 turns them off. Default, for a function on the dyadic design in d ≤ 3: the first level "
+        "with n ≥ 1e100.",
     )
     deep_replicates: int = Field(default=16, ge=1, description="How many of the replicates get deep levels.")
 
@@ -53,13 +54,14 @@ class WithDeepLevels(Sampled):
             return "deep levels need a function, not a sample path"
         if self.truth.noise:
             return "deep levels need values without noise"
-        if self.domain != "cube":
-            return "deep levels need the cube"
+        if self.domain not in ("cube", "ball", "l_shape"):
+            return "deep levels need the cube, the ball or the L-shape"
         if getattr(self, "family", "matern") != "matern":
             return "deep levels need the Matérn kernel"
         if self.design != "dyadic":
             return "deep levels need the dyadic design"
-        return f"deep levels need d ≤ {LARGEST_DIMENSION}" if d > LARGEST_DIMENSION else ""
+        largest = LARGEST_DIMENSION - (self.domain != "cube")
+        return f"deep levels on the {self.domain} need d ≤ {largest}" if d > largest else ""
 
     def _requested_level(self, d: int) -> int | None:
         return self.max_level.get(d) if isinstance(self.max_level, dict) else self.max_level
@@ -78,7 +80,8 @@ class WithDeepLevels(Sampled):
         """The settings that every deep part takes over, or None if no dimension has deep levels."""
         if not (dimensions := tuple(d for d in self.d if self.top_level(d))):
             return None
-        return {name: getattr(self, name) for name in ("measure", "truth", "kernel", "nu0", "max_n")} | {
+        shared = "measure", "truth", "kernel", "domain", "nu0", "max_n"
+        return {name: getattr(self, name) for name in shared} | {
             "d": dimensions,
             "replicates": min(self.replicates, self.deep_replicates),
             "max_level": {d: self.top_level(d) for d in dimensions},

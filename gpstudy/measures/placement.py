@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gpstudy.model.data import Function
 from gpstudy.model.geometry import corners
 from gpstudy.model.regions import Cube, Region, RoundSphere, Torus
 from gpstudy.model.smooth_truths import Bump, Constant, Translates
@@ -15,6 +16,11 @@ from gpstudy.numerics.arithmetic import Floats
 
 def has_cut_off(truth: Any) -> bool:
     return isinstance(truth, SelfSimilar | Weierstrass | Bump)
+
+
+def placed(truth: Any, region: Region, function: Function) -> Function:
+    """A replicate of a built-in truth, as a function of the domain's own points."""
+    return lambda x, arithmetic: function(region.to_truth(x, has_cut_off(truth)), arithmetic)
 
 
 def _possible_centres(truth: Singular, d: int) -> Floats:

@@ -14,8 +14,8 @@ from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.engines.sampling import paths_on, points_needed
 from gpstudy.estimators.inputs import MOST_POINTS
 from gpstudy.measures.base import NO_NU0, Dimension, Experiment, KernelSettings, Reals, Task, Variable
-from gpstudy.measures.placement import check_placement, has_cut_off, kind_on
-from gpstudy.model.data import Data, Evaluated, Function, Stored, WithNoise
+from gpstudy.measures.placement import check_placement, kind_on, placed
+from gpstudy.model.data import Data, Evaluated, Function, Known, Stored, WithNoise
 from gpstudy.model.designs import DESIGNS, Design
 from gpstudy.model.extensions import LoadedDesign, LoadedDomain, UserDesign, UserDomain
 from gpstudy.model.geometry import grid_geometry, separation_radius
@@ -257,16 +257,15 @@ class Sampled(Whitened):
         if isinstance(truth, UserTruth):
             return Stored.from_array(self.truth_values(task, x))
         check_placement(truth, region)
-        return Evaluated(self.functions(task), region.to_truth(x, has_cut_off(truth)))
+        return Evaluated(self.functions(task), x)
 
     def functions(self, task: Task) -> list[Function]:
-        """By series."""
+        """By series. They take the domain's own points."""
         truth, series = self.truth, self._series(task)
-        if task.known and isinstance(truth, UserTruth):
-            return [
-                truth.function(task.d, *own, known) for own, known in zip(series, task.known, strict=True)
-            ]
-        return [truth.function(task.d, nu0, rng) for nu0, rng in series]
+        if isinstance(truth, UserTruth):
+            known: Sequence[Known | None] = task.known or [None] * len(series)
+            return [truth.function(task.d, *own, kept) for own, kept in zip(series, known, strict=True)]
+        return [placed(truth, self.region(task.d), truth.function(task.d, *own)) for own in series]
 
     def _series(self, task: Task) -> list[tuple[float, np.random.Generator]]:
         return [(nu0, rng) for nu0 in task.nu0 for rng in self.streams(task, nu0)]

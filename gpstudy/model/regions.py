@@ -16,6 +16,7 @@ from gpstudy.model.grid import Grid, PeriodicGrid
 from gpstudy.numerics.arithmetic import Floats
 
 _FEWEST_PROBES = 2048
+_MOST_COUNTED = 25  # the binary logarithm of the most rows of a lattice whose points are counted
 _INSET = 2.0**-40  # of points on the boundary, since a truth is defined on the open domain
 
 
@@ -34,6 +35,10 @@ class Region(Domain):
     @property
     def embedded_dimension(self) -> int:
         return self.d
+
+    @property
+    def shares(self) -> Floats:
+        return np.eye(self.d)[np.arange(self.embedded_dimension) % self.d]
 
     def contains(self, x: Floats) -> np.ndarray:
         return np.ones(len(x), bool)
@@ -109,6 +114,9 @@ class _InnerLattice(Design):
 
 
 class Cube(Region):
+    def lattice_size(self, level: int) -> int:
+        return (2**level - 1) ** self.d
+
     def from_unit_cube(self, u: Floats) -> Floats:
         return u
 
@@ -136,9 +144,12 @@ class Ball(Region):
         return 0.5 + (self.extremes() - 0.5) * (1 - _INSET)
 
     def from_truth(self, u: Floats, cut_off: bool) -> Floats:
-        return u[((u - 0.5) ** 2).sum(axis=1) <= 0.25]
+        return u[((u - 0.5) ** 2).sum(axis=1) <= 0.25 + _INSET]
 
     def lattice_size(self, level: int) -> int:
+        """Far beyond any size that can be visited, it is the volume."""
+        if level * (self.d - 1) > _MOST_COUNTED:
+            return round(math.pi ** (self.d / 2) / math.gamma(self.d / 2 + 1) * 2.0 ** (self.d * (level - 1)))
         radius, room = 2 ** (level - 1), np.array([4 ** (level - 1)])
         for _ in range(self.d - 1):
             room = (room[:, None] - np.arange(1 - radius, radius) ** 2).ravel()

@@ -1,13 +1,19 @@
 """The deep levels against the real lattice, closed forms, and an independent computation in Arb."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from in_process import simulate
 
 from gpstudy import Status
 from gpstudy.engines.deep import selection
+from gpstudy.engines.deep.cells import Cells
+from gpstudy.engines.deep.outlines import OUTLINES
+from gpstudy.engines.deep.patch import patch
 from gpstudy.measures.base import Task
 from gpstudy.measures.smoothness import Smoothness
+from gpstudy.model.regions import REGIONS, Ball, Cube, LShape
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, LADDER
 from gpstudy.numerics.fixed_point import digits, in_last_units
 
@@ -29,6 +35,11 @@ def kink(x, p, rng):
     return cut_off(x) * abs(x[:, 0] + (root_two(x) - 1) * x[:, 1] - 0.7) ** p
 def three_cusps(x, p, rng):
     return sum(abs(7 * x[:, 0] - k) ** p for k in (2, 3, 5))
+def edge(x, p, rng):
+    return x[:, 0] ** p * (1 + x[:, 1])
+def wedge(x, p, rng):
+    assert (x > 0).all() and (x < 1).all() and (x.min(axis=1) < 0.5).all(), "called outside the L-shape"
+    return np.hypot(*(x - 0.5).T) ** p
 def single(x, p, rng):
     return cusp(x, p, rng).astype("float32")
 def not_numpy(x, p, rng):
@@ -68,6 +79,45 @@ def test_deep_levels_agree_with_the_real_lattice(truth, d, level, tolerance):
 
 
 @pytest.mark.parametrize(
+    ("truth", "domain", "d", "level", "tolerance"),
+    [
+        ({"name": "singular", "centre": 1}, "cube", 1, 16, 0.004),
+        ({"name": "singular", "centre": (0, 0.3)}, "cube", 2, 9, 0.005),
+        ({"name": "self_similar", "centre": 0.41}, "ball", 2, 7, 0.01),
+        (own("wedge", any_precision=False), "l_shape", 2, 7, 0.025),  # whose smooth part reaches the boundary
+    ],
+)
+def test_on_the_boundary_and_off_the_cube_they_agree_too(truth, domain, d, level, tolerance):
+    n = REGIONS[domain](d).lattice_size(level)
+    settings = dict(truth=truth, domain=domain, nu0=0.6, d=d, min_n=n, max_n=n, max_level=level)
+    real, deep_part = Smoothness(**settings, amplitudes=1, estimators=["ml", "cv"], bounds=[1, 4.5]).parts()
+    visited = real.dataset(Task(1, d, (0.6,), range(1))).squeeze()
+    found = deep_part.narrowed({"level": [level]}).dataset(Task(1, d, (0.6,), range(1))).squeeze()
+    assert (found["deep_status"] == Status.ok).all()
+    np.testing.assert_allclose(found["deep_nu"], visited["nu"], atol=tolerance)
+
+
+@pytest.mark.parametrize("region", [Cube(2), Ball(2), Ball(3), LShape(2), LShape(3)])
+@pytest.mark.parametrize("level", [6, 70])
+def test_an_outline_is_the_domains_own_in_exact_arithmetic(region, level):
+    outline, offsets, rng = OUTLINES[type(region)], patch(region.d).offsets[::7], np.random.default_rng(level)
+    on_boundary = region.nearby(rng.uniform(-0.2, 1.2, (30, region.d)))
+    on_boundary[0] = [0.5, 0.5, 0][: region.d] if isinstance(region, LShape) else [0, 0.5, 0.5][: region.d]
+    cells = Cells(level, np.frompyfunc(int, 1, 1)(on_boundary * 2 ** (level - 1)))
+    cells = cells[outline.share_inside(cells) > 0]
+
+    def inside(some):
+        x = (some.origins[:, None] + offsets).reshape(-1, region.d) * Fraction(1, 2**level)
+        if isinstance(region, Ball):
+            return ((x - Fraction(1, 2)) ** 2).sum(axis=1) < Fraction(1, 4)
+        return ((x > 0) & (x < 1)).all(axis=1) & region.contains(x)
+
+    assert 0 < inside(cells).mean() < 1
+    np.testing.assert_array_equal(outline.holds(cells, offsets).ravel(), inside(cells))
+    assert inside(cells.moved(outline.inwards(cells, offsets))).all()
+
+
+@pytest.mark.parametrize(
     ("name", "expected"), [("cusp", 1.3271), ("logarithm", 1.2388), ("two_cusps", 1.1692)]
 )
 def test_level_sixty_matches_an_independent_computation(name, expected):
@@ -85,6 +135,16 @@ def test_a_faint_but_rougher_cusp_is_followed_until_it_takes_over():
 
 def test_a_kink_along_a_line_has_the_smoothness_of_one_dimension():
     assert slope(deep(own("kink"), 45, d=2, bounds=[1, 2.5]), 20, 45) == pytest.approx(1.25, abs=0.07)
+
+
+def test_a_singularity_all_along_the_boundary_is_not_lost():
+    """x^p has the Sobolev order p + ½. At that ν, every level adds the same to the data fit for each point."""
+    found = simulate(measure="scale", truth=own("edge"), nu0=0.75, nu=1.25, d=2, max_n=9, max_level=50)
+    found = found.squeeze()
+    by_point = found["deep_log_added_fit"] - np.log(4) * found["level"]
+    assert (found["deep_status"].sel(level=slice(9, None)) == Status.ok).all()
+    first, last = (float(by_point.sel(level=slice(*ends)).mean()) for ends in ((9, 14), (41, 50)))
+    assert last == pytest.approx(first, abs=0.5)
 
 
 def test_more_cusps_than_can_be_followed_show_in_the_status(monkeypatch):
@@ -123,6 +183,7 @@ def test_a_level_does_not_depend_on_what_else_is_computed():
         ({"truth": "sample_path"}, "need a function"),
         ({"design": "halton"}, "dyadic design"),
         ({"d": 5}, "d ≤ 4"),
+        ({"domain": "sphere"}, "the cube, the ball or the L-shape"),
         ({"max_level": 1000}, "at most 665"),
     ],
 )

@@ -126,7 +126,7 @@ def test_wendland_variances_fall_at_the_sobolev_rate():
         ({"domain": "l_shape", "d": 1}, "needs d ≥ 2"),
         ({"domain": "torus", "truth": "singular"}, "not periodic"),
         ({"domain": "l_shape", "truth": {"name": "singular", "centre": 0.7}}, "outside the domain"),
-        ({"domain": "ball", "max_level": 20}, "need the cube"),
+        ({"domain": "torus", "max_level": 20}, "need the cube"),
         ({"family": "gaussian"}, "no nu to vary"),
         ({"family": "wendland", "bounds": [0.2, 20]}, "up to 8"),
         ({"family": "hardy", "measure": "scale"}, "on an interval"),

@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from study.harness import MINE, PATHS, TRUTH, flip
 
-from gpstudy.estimators.all_levels import BASE_LEVEL
 from gpstudy.study import planning
 from gpstudy.study.config import parse_study
 from gpstudy.study.plan import MOST_SUBMITTERS
@@ -86,7 +85,7 @@ SCALE = {"measure": "scale", "truth": "singular", "nu0": 1, "nu": 1.5, "d": 2, "
         (CUSP | {"max_level": 20}, {"max_level": 30, "amplitudes": [1, 4, 64]}, 5 + 20 + 10 * 3),
         (CUSP | {"max_level": 20}, {"max_level": 12, "max_n": 127}, 2),
         (CUSP | {"max_level": 12, "truth": RANDOM_CUSP, "deep_replicates": 1}, {"replicates": 2}, 10),
-        (PREDICTION | {"truth": "singular", "max_level": 3}, {"max_level": 14}, 14 - BASE_LEVEL[1] + 1),
+        (PREDICTION | {"truth": "singular", "max_level": 3}, {"max_level": 14}, 3),
         (SCALE | {"d": 1, "max_level": 12}, {"max_level": 14, "estimators": ["ml", "cv"]}, 4 + 12 + 2 * 2),
         (SCATTERED, {"max_n": 200}, SERIES * 2 * 2),
         (PREDICTION, {"max_n": 63, "nu": [1, "ml"]}, 5 * 2 - 4),

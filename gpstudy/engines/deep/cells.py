@@ -12,28 +12,30 @@ from gpstudy.numerics.arithmetic import Arb, Arithmetic, Ints, Numbers
 
 Indices = NDArray[Any]  # (cell, axis): int64 on the levels where that suffices, and Python's integers beyond
 _LAST_SHORT_LEVEL = 60
-_GAP = 40  # a distance in cells at which no two patches or neighbourhoods overlap
+# Distances in cells, on a line and otherwise, at which no two patches or neighbourhoods overlap.
+_GAPS = 80, 40
 
 
 class Cells:
     """A set of cells of one level, with short coordinates for finding shared points and neighbours quickly.
 
-    Along each axis, every gap of more than `_GAP` cells is shortened to `_GAP`. The resulting `positions` fit in
-    int64, and cells that are near each other keep their true offsets.
+    Along each axis, every gap that is longer than one of `_GAPS` is shortened to it. The resulting `positions`
+    fit in int64, and cells that are near each other keep their true offsets.
     """
 
     def __init__(self, level: int, indices: Indices) -> None:
         self.level, self.indices, self.d = level, indices, indices.shape[1]
         self._distinct, self._distinct_positions, positions = [], [], []
+        gap = _GAPS[self.d > 1]
         for column in indices.T:
             distinct, place = np.unique(column, return_inverse=True)
-            gaps = np.minimum(np.diff(distinct), _GAP).astype(np.int64)
-            closed_up = np.cumsum(np.concatenate([[_GAP], gaps]))
+            gaps = np.minimum(np.diff(distinct), gap).astype(np.int64)
+            closed_up = np.cumsum(np.concatenate([[gap], gaps]))
             self._distinct.append(distinct)
             self._distinct_positions.append(closed_up)
             positions.append(closed_up[place])
         self.positions: Ints = np.column_stack(positions)
-        self._extent = tuple(2 * (self.positions.max(axis=0) + _GAP))
+        self._extent = tuple(2 * (self.positions.max(axis=0) + gap))
 
     @classmethod
     def all_of(cls, level: int, d: int) -> Cells:
@@ -47,15 +49,16 @@ class Cells:
         kind = np.int64 if self.level < _LAST_SHORT_LEVEL else object
         return Cells(self.level + 1, 2 * self.indices[parent].astype(kind) + corner.astype(kind))
 
-    def moved_inside(self, which: Ints, offsets: Ints) -> tuple[Cells, np.ndarray]:
-        """Move the chosen cells just far enough for all the offsets to stay on the lattice.
+    @property
+    def origins(self) -> Indices:
+        """The lattice points from which offsets are taken."""
+        return 2 * self.indices
 
-        Returns the cells, and a mask of those that had to move.
-        """
-        first, last = (2 - int(offsets.min())) // 2, (2**self.level - 1 - int(offsets.max())) // 2
-        indices = self.indices[which]
-        moved = np.minimum(np.maximum(indices, first), np.array(last, indices.dtype))
-        return Cells(self.level, moved), (moved != indices).any(axis=1)
+    def __getitem__(self, which: np.ndarray) -> Cells:
+        return Cells(self.level, self.indices[which])
+
+    def moved(self, moves: Ints) -> Cells:
+        return Cells(self.level, self.indices + moves.astype(self.indices.dtype)) if moves.any() else self
 
     def _keys(self, positions: Ints) -> Ints:
         return np.ravel_multi_index(tuple(np.moveaxis(positions, -1, 0)), self._extent)
@@ -76,8 +79,16 @@ class Cells:
         at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         return np.where(keys[at] == wanted, order[at], -1)
 
+    @cached_property
+    def first_copies(self) -> Ints:
+        """By cell, the place under which `neighbours` finds it. That is its own, unless cells repeat."""
+        return self.neighbours(np.arange(len(self)), np.zeros((1, self.d), np.int64))[:, 0]
+
     def points(self, offsets: Ints, arithmetic: Arithmetic) -> tuple[Numbers, Ints]:
-        """The distinct points at these offsets from the cells, exactly, and their places by (cell, offset)."""
+        """The distinct points at these offsets from the cells, exactly, and their places by (cell, offset).
+
+        The offsets are the same for all cells, or have a first axis by cell.
+        """
         keys = self._keys(2 * self.positions)[:, None] + self._key_steps(offsets)
         distinct, place = np.unique(keys, return_inverse=True)
         columns = [

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,18 +34,23 @@ _SHAPES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
     """Its first points are the anchors, which determine a polynomial. The rest follow in the design's order.
 
     A residual is the value at one of the rest, less that of the polynomial through the anchors. Stencils that
     cancel polynomials are sums of residuals, which unlike the values themselves fit in float64.
+
+    Among points on all sides, a stencil loses nothing by cancelling every such polynomial. From one side it would,
+    and kriging there cancels only the degrees up to ν. So the rest of a one-sided patch begin with the anchors
+    again, each with its residual from the polynomial through those of lower degree.
     """
 
     d: int
     degree: int  # so the stencils hold for ν below degree + 1
-    anchors: Ints
+    anchors: Ints  # by rising degree
     rest: Ints
+    orders: Ints  # by residual, the lowest degree that it does not cancel
 
     @property
     def offsets(self) -> Ints:
@@ -59,20 +64,23 @@ class Patch:
         """
         from flint import fmpq_mat
 
-        powers = _powers(self.d, self.degree)
-
-        def monomials(points: Ints) -> Any:
+        def monomials(points: Ints, powers: list[tuple[int, ...]]) -> Any:
             return fmpq_mat([[math.prod(map(pow, point, p)) for p in powers] for point in points.tolist()])
 
-        numerators, denominator = (monomials(self.rest) * monomials(self.anchors).inv()).numer_denom()
-        return np.array([[int(entry) for entry in row] for row in numerators.tolist()], float), int(
-            denominator
-        )
+        rows = []
+        for order in np.unique(self.orders).tolist():
+            powers = _powers(self.d, order - 1)
+            inverse = monomials(self.anchors[: len(powers)], powers).inv()
+            own = monomials(self.rest[self.orders == order], powers) * inverse
+            rows += [row + [0] * (len(self.anchors) - len(row)) for row in own.tolist()]
+        numerators, denominator = fmpq_mat(rows).numer_denom()
+        return np.array([list(map(int, row)) for row in numerators.tolist()], float), int(denominator)
 
     @cached_property
     def inner(self) -> np.ndarray:
         """Which of the rest a cruder stencil keeps."""
-        return _within(self.rest, _SHAPES[self.d], _SHAPES[self.d].cruder_share)
+        shape = _SHAPES[self.d]
+        return _within(self.rest, shape, shape.cruder_share) | (self.orders <= self.degree)
 
     @property
     def coarse(self) -> np.ndarray:
@@ -81,7 +89,7 @@ class Patch:
 
 
 def _powers(d: int, degree: int) -> list[tuple[int, ...]]:
-    return [p for p in itertools.product(range(degree + 1), repeat=d) if sum(p) <= degree]
+    return sorted((p for p in itertools.product(range(degree + 1), repeat=d) if sum(p) <= degree), key=sum)
 
 
 def _within(offsets: Ints, shape: _Shape, share: float = 1.0) -> np.ndarray:
@@ -93,16 +101,30 @@ def _is_coarse(offsets: Ints) -> np.ndarray:
     return (offsets % 2 == 0).all(axis=1)
 
 
+def _in_design_order(offsets: Ints, anchors: Ints) -> Ints:
+    """Those that are not anchors."""
+    rank = {parity: k for k, parity in enumerate(parity_classes(offsets.shape[1]))}
+    others = set(map(tuple, offsets.tolist())) - set(map(tuple, anchors.tolist()))
+    return np.array(sorted(others, key=lambda o: (rank[tuple(v % 2 for v in o)], o)))
+
+
 @cache
 def patch(d: int) -> Patch:
+    """That of a cell away from the boundary."""
     shape = _SHAPES[d]
     outwards = [shape.anchor_spacing * k for k in (0, 1, -1, 2, -2, 3, -3)]
-    anchors = [tuple(outwards[k] for k in p) for p in _powers(d, shape.degree)]
+    anchors = np.array([[outwards[k] for k in p] for p in _powers(d, shape.degree)])
     reach = math.ceil(shape.coarse_radius)
     box = np.indices((2 * reach + 2,) * d).reshape(d, -1).T - reach
-    near = box[_within(box, shape)]
-    rank = {parity: k for k, parity in enumerate(parity_classes(d))}
-    rest = sorted(
-        set(map(tuple, near.tolist())) - set(anchors), key=lambda o: (rank[tuple(v % 2 for v in o)], o)
-    )
-    return Patch(d, shape.degree, np.array(anchors), np.array(rest))
+    rest = _in_design_order(box[_within(box, shape)], anchors)
+    return Patch(d, shape.degree, anchors, rest, np.full(len(rest), shape.degree + 1))
+
+
+@lru_cache(maxsize=4096)
+def one_sided(d: int, present: bytes, move: tuple[int, ...]) -> Patch:
+    """`present` masks the whole patch's offsets that lie in the domain. Its anchors do after a `move`, in cells."""
+    whole = patch(d)
+    anchors = whole.anchors + 2 * np.array(move)
+    others = _in_design_order(whole.offsets[np.frombuffer(present, bool)], anchors)
+    orders = [*map(sum, _powers(d, whole.degree)[1:]), *[whole.degree + 1] * len(others)]
+    return Patch(d, whole.degree, anchors, np.concatenate([anchors[1:], others]), np.array(orders))

@@ -3,10 +3,11 @@
 Each cell has a weight in each of two independent samples: the number of cells that it stands for. A cell that is
 kept with probability p has its weight divided by p, so sums over a sample stay unbiased whatever the
 probabilities are. They are chosen from the cells' roughness, a squared high-order difference of the function,
-to serve three kinds of function at once:
+to serve four kinds of function at once:
 
 - A peak of roughness is kept with its neighbours for certain, however weak. That follows every cusp.
 - Cells far rougher than the average are kept in proportion to their excess. That follows curves and surfaces.
+- If such cells lie along the boundary, those on it are kept in proportion to their weight.
 - A few cells are kept in proportion to their weight. That serves functions that are rough everywhere, and
   keeps the total weight from drifting over hundreds of levels.
 """
@@ -25,6 +26,7 @@ SAMPLES = 2
 # Expected numbers of cells in each sample. On the first levels all are multiplied by the crowd factor.
 _BY_EXCESS, _BY_WEIGHT, _MEASURED = 32, 8, 4
 _MORE_IF_DIFFUSE = 32
+_MORE_IF_ONE_SIDED, _MOST_ONE_SIDED = 6, 64
 _MOST_CUSPS, _MOST_OTHER_PEAKS = 32, 2
 _STANDS_OUT = 16.0  # a cell stands out if it is this many times rougher than what it is compared with
 _IDLE_SHARE = 1 / 32  # the chance of a cell where the function is quiet, beside that of one where it is not
@@ -48,9 +50,14 @@ class Scored:
     """The sampled cells of one level, with the numbers by which they are selected."""
 
     cells: Cells
+    # Where each cell's roughness was read: beside the boundary, a little further in. Peaks are found among these.
+    read_at: Cells
     weights: Floats  # (sample, cell); zero where a sample does not hold the cell
     roughness: Floats  # as a multiple of its mean over the whole level
     activity: Floats  # the roughness, or a fading memory of its ancestors' if that is more
+    followed: (
+        np.ndarray
+    )  # whether its parent was a peak or beside one, so that its own neighbours are all here
     crowd: float  # multiplies the number of sampled cells; above 1 only on the first deep levels
     visitable: bool  # whether the level is small enough to be computed in full too
 
@@ -67,19 +74,20 @@ class Scored:
         return self.crowd * (1 + self.visitable * _MORE_IF_DIFFUSE * diffuse.max() / self.cells.d**2)
 
     def around(self, peaks: Ints, squared_radius: int) -> np.ndarray:
-        near = self.cells.neighbours(peaks, _shell(self.cells.d, 0, squared_radius))
-        return np.bincount(near[near >= 0], minlength=len(self.cells)) > 0
+        near = self.read_at.neighbours(peaks, _shell(self.cells.d, 0, squared_radius))
+        return (np.bincount(near[near >= 0], minlength=len(self.cells)) > 0)[self.read_at.first_copies]
 
 
 def find_peaks(scored: Scored) -> tuple[Ints, bool]:
     """The local maxima of roughness that are to be followed, and whether there are more cusps than that.
 
     A cusp stands out from all the cells two or three cells away. One that stands out from only half of them lies
-    on a curve, or beside another cusp.
+    on a curve, or beside another cusp. Where few of those cells were sampled, a point of a curve can pass for a cusp
+    until it has been followed for a level. So the cusps that have been followed come first, and only they count.
     """
-    cells, d = scored.cells, scored.cells.d
+    cells, d = scored.read_at, scored.cells.d
     roughness = np.append(scored.roughness, np.nan)  # the last entry serves absent neighbours
-    maxima = np.flatnonzero(scored.roughness > 0)
+    maxima = np.flatnonzero((scored.roughness > 0) & (cells.first_copies == np.arange(len(cells))))
     for neighbours in np.array_split(_shell(d, 1, d), d):
         maxima = maxima[
             ~(roughness[cells.neighbours(maxima, neighbours)] > roughness[maxima, None]).any(axis=1)
@@ -88,11 +96,12 @@ def find_peaks(scored: Scored) -> tuple[Ints, bool]:
     last = np.maximum(np.isfinite(ring).sum(axis=1) - 1, 0)
     rows = np.arange(len(maxima))
     highest, middle = ring[rows, last] / roughness[maxima], ring[rows, last // 2] / roughness[maxima]
-    most_isolated_first = np.argsort(highest, kind="stable")
-    is_cusp, is_peak = (ratio[most_isolated_first] * _STANDS_OUT < 1 for ratio in (highest, middle))
-    cusps, others = maxima[most_isolated_first][is_cusp], maxima[most_isolated_first][is_peak & ~is_cusp]
+    order = np.lexsort((highest, ~scored.followed[maxima]))
+    is_cusp, is_peak = (ratio[order] * _STANDS_OUT < 1 for ratio in (highest, middle))
+    cusps, others = maxima[order][is_cusp], maxima[order][is_peak & ~is_cusp]
     room, room_for_others = (int(most * scored.crowd**0.5) for most in (_MOST_CUSPS, _MOST_OTHER_PEAKS))
-    return np.concatenate([cusps[:room], others[:room_for_others]]), len(cusps) > room
+    too_many = len(cusps) > room and bool(scored.followed[cusps[:room]].all())
+    return np.concatenate([cusps[:room], others[:room_for_others]]), too_many
 
 
 def _draw(weights: Floats, chances: Floats, rng: np.random.Generator) -> Floats:
@@ -103,23 +112,52 @@ def _draw(weights: Floats, chances: Floats, rng: np.random.Generator) -> Floats:
     return np.divide(weights, chances, out=np.zeros_like(weights), where=kept)
 
 
-def to_measure(scored: Scored, peaks: Ints, rng: np.random.Generator) -> Floats:
-    """Weights (sample, cell) for the sum over this level. Only cells that can matter to it are drawn."""
+def singular(scored: Scored, peaks: Ints) -> np.ndarray:
+    """The cells at a singularity. Beside the boundary, no cell further in can stand in for one of these."""
+    return scored.around(peaks, _MEASURED_AROUND[scored.cells.d]) | (scored.roughness > _STANDS_OUT)
+
+
+def to_measure(scored: Scored, peaks: Ints, one_sided: np.ndarray, rng: np.random.Generator) -> Floats:
+    """Weights (sample, cell) for the sum over this level. Only cells that can matter to it are drawn.
+
+    The roughness of `one_sided` cells was read further in and says less about them, so more of them are drawn. Each
+    can cost a factorisation for every ν, so their number has a limit.
+    """
     # A difference can be small by chance, and the memory of the ancestors guards against that.
     shares = scored.shares(np.minimum(scored.activity, 100 * scored.roughness))
     strong = peaks[shares[:, peaks].max(axis=0) > _NEGLIGIBLE]
     certain = scored.around(strong, _MEASURED_AROUND[scored.cells.d])
     others = np.maximum((shares * ~certain).sum(axis=1, keepdims=True), _WORTH_A_SAMPLE)
-    return _draw(scored.weights, certain + _MEASURED * scored.diffuse_crowd(peaks) * shares / others, rng)
+    chances = certain + _MEASURED * scored.diffuse_crowd(peaks) * shares / others
+    chances[:, one_sided] *= _MORE_IF_ONE_SIDED
+    if one_sided.sum() > _MOST_ONE_SIDED:
+        evened = np.sqrt(shares[:, one_sided]) + np.finfo(float).tiny
+        limits = _MOST_ONE_SIDED * evened / evened.sum(axis=1, keepdims=True)
+        chances[:, one_sided] = np.minimum(chances[:, one_sided], limits)
+    return _draw(scored.weights, chances, rng)
 
 
-def to_carry(scored: Scored, peaks: Ints, rng: np.random.Generator) -> tuple[Cells, Floats, Ints]:
+def _along_the_boundary(scored: Scored, peaks: Ints, on_boundary: np.ndarray) -> Floats:
+    """Chances for the cells on the boundary, by weight alone, as far as the function is singular all along it.
+
+    Their roughness was read further in, and scatters so much that selecting by it would lose them within a few levels.
+    """
+    moved = (scored.read_at.indices != scored.cells.indices).any(axis=1)
+    away = moved & ~scored.around(peaks, _MEASURED_AROUND[scored.cells.d])
+    excess = scored.shares(scored.activity)[:, away & (scored.activity > _STANDS_OUT)].sum(axis=1).max()
+    return scored.crowd * _BY_EXCESS * min(_STANDS_OUT * excess, 1) * scored.shares(on_boundary)
+
+
+def to_carry(
+    scored: Scored, peaks: Ints, on_boundary: np.ndarray, rng: np.random.Generator
+) -> tuple[Cells, Floats, Ints]:
     """The cells of the next level, with their weights and the places of their parents."""
     d = scored.cells.d
     excess = scored.shares(scored.roughness) * (1 - _STANDS_OUT / np.maximum(scored.roughness, _STANDS_OUT))
     busy = scored.shares(np.where(scored.activity * _STANDS_OUT > 1, 1, _IDLE_SHARE))
     by_excess, by_weight = scored.crowd * _BY_EXCESS * excess, scored.diffuse_crowd(peaks) * _BY_WEIGHT * busy
     chances = scored.around(peaks, _CARRIED[d]) + by_excess + by_weight / 2**d
+    chances += _along_the_boundary(scored, peaks, on_boundary)
     weights = _draw(scored.weights.repeat(2**d, axis=1), chances.repeat(2**d, axis=1), rng)
     kept = np.flatnonzero(weights.any(axis=0))
     parent, corner = np.divmod(kept, 2**d)

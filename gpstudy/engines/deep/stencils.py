@@ -7,6 +7,7 @@ So a stencil's weights do not depend on h, and its variance is (h/λ)^(2ν) time
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -50,28 +51,30 @@ def _to_residuals(shape: Patch) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _residual_covariance(d: int, nu: float) -> Numbers:
-    shape = patch(d)
+def _residual_covariance(shape: Patch, nu: float) -> Numbers:
+    """It holds for the residuals whose order is above ν. The others have an infinite variance on fine levels."""
     offsets, anchors = shape.offsets, len(shape.anchors)
-    kernel = _power_kernel(nu, ((offsets[:, None] - offsets) ** 2).sum(axis=2), shape.degree)
+    cancelled = int(shape.orders[shape.orders > nu].min()) - 1
+    kernel = _power_kernel(nu, ((offsets[:, None] - offsets) ** 2).sum(axis=2), cancelled)
     polynomial = DOUBLE_DOUBLE.array(_to_residuals(shape)[:, :anchors])
     half = (kernel[anchors:] + polynomial @ kernel[:anchors]).T
     return half[anchors:] + polynomial @ half[:anchors]
 
 
-def _factor(d: int, nu: float, residuals: Ints) -> Numbers:
-    lower = _residual_covariance(d, nu).take(residuals, 0).take(residuals, 1).contiguous()
+def _factor(shape: Patch, nu: float, residuals: Ints) -> Numbers:
+    lower = _residual_covariance(shape, nu).take(residuals, 0).take(residuals, 1).contiguous()
     if DOUBLE_DOUBLE.cholesky(lower) < len(residuals):
-        raise ArithmeticError(f"the deep stencils for ν = {nu} in d = {d} are not positive definite")
+        raise ArithmeticError(f"the deep stencils for ν = {nu} in d = {shape.d} are not positive definite")
     return lower
 
 
-def _place(points: Ints, point: tuple[int, ...]) -> int:
-    return int((points == point).all(axis=1).argmax())
+def _places(points: Ints, wanted: Sequence[tuple[int, ...]]) -> Ints:
+    """Of those wanted that are among the points. Some of a cell's own may lie outside the domain."""
+    return np.nonzero((points == np.array(wanted)[:, None]).all(axis=2))[1]
 
 
-def _on_all_residuals(d: int, residuals: Ints, weights: Floats, precisions: Floats) -> Stencils:
-    full = np.zeros((len(patch(d).rest), weights.shape[1]))
+def _on_all_residuals(shape: Patch, residuals: Ints, weights: Floats, precisions: Floats) -> Stencils:
+    full = np.zeros((len(shape.rest), weights.shape[1]))
     full[residuals] = weights
     return Stencils(full, -np.log(precisions))
 
@@ -81,35 +84,36 @@ def largest_nu(d: int) -> float:
     return patch(d).degree + 0.9
 
 
-@lru_cache(maxsize=512)
-def objective_stencils(d: int, nu: float, cruder: bool) -> tuple[Stencils, Stencils]:
+@lru_cache(maxsize=4096)
+def objective_stencils(shape: Patch, nu: float, cruder: bool) -> tuple[Stencils, Stencils]:
     """For ML, the innovations of a cell's new points. For CV, the leave-one-out scores of all its points."""
-    shape = patch(d)
-    residuals = np.flatnonzero(shape.inner) if cruder else np.arange(len(shape.rest))
-    lower, points = _factor(d, nu, residuals), parity_classes(d)
+    residuals = np.flatnonzero((shape.orders > nu) & (shape.inner if cruder else True))
+    lower, points = _factor(shape, nu, residuals), parity_classes(shape.d)
 
-    new = np.array([_place(shape.rest[residuals], point) for point in points[1:]])
+    new = _places(shape.rest[residuals], points[1:])
     rows = rounded(DOUBLE_DOUBLE.inverse_rows(lower, new))
-    ml = _on_all_residuals(d, residuals, rows, rows[new, np.arange(len(new))] ** 2)
+    ml = _on_all_residuals(shape, residuals, rows, rows[new, np.arange(len(new))] ** 2)
 
     # With T the matrix that gives residuals and C their covariance, TᵀC⁻¹T takes the place of K⁻¹.
-    own = _to_residuals(shape)[residuals][:, [_place(shape.offsets, point) for point in points]]
+    is_own = (shape.offsets[:, None] == points).all(axis=2)
+    own = _to_residuals(shape)[residuals] @ is_own[:, is_own.any(axis=0)]
     half = DOUBLE_DOUBLE.solve(lower, DOUBLE_DOUBLE.array(own))
     precisions = (rounded(half) ** 2).sum(axis=0)
     rows = rounded(DOUBLE_DOUBLE.solve_transposed(lower, half)) / np.sqrt(precisions)
-    return ml, _on_all_residuals(d, residuals, rows, precisions)
+    return ml, _on_all_residuals(shape, residuals, rows, precisions)
 
 
-@lru_cache(maxsize=8)
-def prediction_stencil(d: int, nu: float) -> Stencils:
-    """The standard score at the cell's centre, given the coarser lattice alone."""
-    shape = patch(d)
-    residuals = np.append(np.flatnonzero(shape.coarse), _place(shape.rest, (1,) * d))
-    row = rounded(DOUBLE_DOUBLE.inverse_rows(_factor(d, nu, residuals), np.array([len(residuals) - 1])))
-    return _on_all_residuals(d, residuals, row, row[-1] ** 2)
+@lru_cache(maxsize=256)
+def prediction_stencil(shape: Patch, nu: float) -> Stencils:
+    """The standard score at the cell's centre, given the coarser lattice alone, if it lies in the domain."""
+    coarse = np.flatnonzero(shape.coarse & (shape.orders > nu))
+    residuals = np.append(coarse, _places(shape.rest, [(1,) * shape.d]))
+    centre = np.arange(len(coarse), len(residuals))
+    row = rounded(DOUBLE_DOUBLE.inverse_rows(_factor(shape, nu, residuals), centre))
+    return _on_all_residuals(shape, residuals, row, row[-1] ** 2)
 
 
-def noise_gain(d: int, stencils: Stencils) -> float:
+def noise_gain(shape: Patch, stencils: Stencils) -> float:
     """What errors of unit variance in the values add to the sum of the squared scores."""
-    on_anchors = _to_residuals(patch(d))[:, : len(patch(d).anchors)].T @ stencils.weights
+    on_anchors = _to_residuals(shape)[:, : len(shape.anchors)].T @ stencils.weights
     return float((stencils.weights**2).sum() + (on_anchors**2).sum())
