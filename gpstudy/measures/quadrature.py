@@ -60,10 +60,6 @@ class Quadrature(Sampled, Modelled):
     def _can_be_integrated(self) -> Self:
         if self.domain not in ("cube", "torus") or max(self.d) > max(_CUBATURE):
             raise ValueError(f"quadrature is over the cube or the torus, in d ≤ {max(_CUBATURE)}")
-        if self.family != "matern" and (max(self.d) > 1 or self.domain != "cube"):
-            raise ValueError(
-                "quadrature takes other kernels than the Matérn kernel only on the cube in d = 1"
-            )
         if self.engine == "sparse" or max(self.sizes(d)[-1] for d in self.d) > EXACT_RANGE:
             raise ValueError(f"quadrature needs the exact engine; keep max_n to {EXACT_RANGE:,} or less")
         if self.truth.noise and isinstance(self.truth, SamplePath):

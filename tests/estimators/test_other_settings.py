@@ -7,10 +7,11 @@ from in_process import simulate
 
 import gpstudy
 from gpstudy.claims.laws import profiled_deviation
-from gpstudy.estimators.quadrature import integrate, kernel_means
+from gpstudy.estimators.kernel_means import kernel_means
+from gpstudy.estimators.quadrature import integrate
 from gpstudy.estimators.white_noise import Blocks, Observations, credible_ball, estimate_regularity
 from gpstudy.model.data import Stored
-from gpstudy.model.kernels import Hardy, IntegratedBrownian
+from gpstudy.model.kernels import Hardy, IntegratedBrownian, Stretched
 from gpstudy.model.regions import Cube, Torus
 
 X = np.array([[0.1], [0.5], [0.77]])
@@ -46,6 +47,23 @@ def test_matern_kernel_means_in_two_dimensions(region):
     nodes = region.embed(np.stack(np.meshgrid(u, u), axis=-1).reshape(-1, 2))
     expected = np.outer(w, w).ravel() @ matern(np.linalg.norm(nodes - x, axis=1), 1.7)
     assert kernel_means(gpstudy.Matern(1.7, 0.2), x, region).at_points == pytest.approx([expected], rel=1e-7)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize("domain", [Cube, Torus])
+def test_any_radial_kernel_has_the_means_that_the_matern_kernel_gets_from_its_gaussians(domain, d):
+    x, matern = np.random.default_rng(d).random((5, d)) ** 2, gpstudy.Matern(0.7, 0.3)
+    expected, found = (kernel_means(kernel, x, domain(d)) for kernel in (matern, Stretched(matern, 1.0)))
+    assert found.error < 1e-9
+    assert [*found.at_points, found.overall] == pytest.approx(
+        [*expected.at_points, expected.overall], abs=1e-14
+    )
+
+
+@pytest.mark.parametrize(("d", "expected"), [(2, np.pi / 7), (3, 2 * np.pi / 21)])
+def test_a_wendland_kernel_whose_support_fits_has_its_whole_integral(d, expected):
+    found = kernel_means(gpstudy.Wendland(1.5, 0.3), np.full((1, d), 0.4), Cube(d))
+    assert found.at_points == pytest.approx([expected * 0.3**d], rel=1e-13)
 
 
 def test_the_brownian_quadrature_rule_is_exact_on_a_translate_and_flags_a_lost_variance():
