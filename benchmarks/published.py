@@ -13,7 +13,8 @@ import gpstudy
 from benchmarks import peers
 from benchmarks.timing import duration, in_fresh_process, row, timed
 from gpstudy.engines.choice import Method
-from gpstudy.estimators.surface import Observed, Surface
+from gpstudy.estimators.observed import Observed
+from gpstudy.estimators.surface import Surface
 from gpstudy.model.domain import Box
 from gpstudy.model.process import Model
 

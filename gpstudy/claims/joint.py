@@ -26,7 +26,8 @@ def _is_free(case: Case, parameter: str) -> bool:
 
 def _on_paths(case: Case) -> float:
     """On functions nothing is conjectured: with σ free, the limit depends on where the singularity sits."""
-    return case.nu0 if case.kind == "sample_path" else UNPREDICTED
+    sobolev = case.results.facts["sobolev_kernel"]
+    return case.nu0 if case.kind == "sample_path" and sobolev else UNPREDICTED
 
 
 def _limit_of_nu(noisy: bool) -> Asymptotics:

@@ -7,6 +7,7 @@ for each of the torus's.
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -16,6 +17,7 @@ from gpstudy.engines.factor import TOLERANCE
 from gpstudy.model.kernels import Kernel, Radial
 from gpstudy.model.matern import Matern
 from gpstudy.model.mixture import mixture, rates_in
+from gpstudy.model.process import Noisy
 from gpstudy.numerics.arithmetic import FLOAT64, Arb, Arithmetic, Floats, Ints, rounded
 from gpstudy.numerics.hartley import hartley, pi
 
@@ -26,18 +28,48 @@ _PER_OCTAVE = 256
 _FFT_ERROR = 8.0  # in units of eps √n
 
 
-def spectrum(kernel: Kernel, side: int, d: int) -> tuple[Floats, int] | None:
-    """The eigenvalues and the precision that they took, or None beyond the ladder."""
+@dataclass(frozen=True)
+class Spectrum:
+    """A frequency and its negative have the same eigenvalue, so only those from 0 to side/2 are held."""
+
+    distinct: Floats
+    side: int
+    bits: int  # the precision that they took
+
+    def whole(self) -> Floats:
+        return _mirrored(self.distinct, self.side, self.distinct.ndim)
+
+    def total(self, values: Floats) -> float:
+        """The sum over all the frequencies of some values that are given at the distinct ones."""
+        repeats = np.full(len(values), 2.0)
+        repeats[[0, -1]] = 1
+        return float(reduce(lambda left, _: left @ repeats, range(values.ndim), values))
+
+
+def spectrum(kernel: Kernel, side: int, d: int) -> Spectrum | None:
+    """None beyond the ladder."""
     assert isinstance(kernel, Radial)
-    if isinstance(kernel, Matern) and kernel.nu < math.inf:
-        eigenvalues = _mirrored(_of_matern(kernel, side, d), side, d)
-        return (eigenvalues, FLOAT64.bits) if eigenvalues.min() > _LEAST else None
+    noiseless, nugget = (kernel.kernel, kernel.nugget) if isinstance(kernel, Noisy) else (kernel, 0.0)
+    if isinstance(noiseless, Matern) and noiseless.nu < math.inf:
+        eigenvalues = _of_matern(noiseless, side, d) + nugget
+        return Spectrum(eigenvalues, side, FLOAT64.bits) if eigenvalues.min() > _LEAST else None
     for arithmetic in within_reach(kernel.ladder, side**d):
-        eigenvalues = _by_transform(kernel, side, d, arithmetic)
+        eigenvalues = _by_transform(kernel, side, d, arithmetic)[(slice(side // 2 + 1),) * d]
         error = _FFT_ERROR * arithmetic.eps * math.sqrt(side**d)
         if eigenvalues.min() > max(error / TOLERANCE, _LEAST):
-            return eigenvalues, arithmetic.bits
+            return Spectrum(eigenvalues.copy(), side, arithmetic.bits)
     return None
+
+
+def folded(values: Floats, d: int) -> Floats:
+    """Over the first d axes, add the values at each negative frequency to those at the positive one."""
+    side = len(values)
+    for axis in range(d):
+        lines = np.moveaxis(values, axis, 0)
+        sums = lines[: side // 2 + 1].copy(order="K")
+        sums[1 : (side + 1) // 2] += lines[: side // 2 : -1]
+        values = np.moveaxis(sums, 0, axis)
+    return values
 
 
 def within_reach(ladder: tuple[Arithmetic, ...], n: int) -> list[Arithmetic]:

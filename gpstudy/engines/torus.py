@@ -10,16 +10,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gpstudy.engines.base import Whitening
-from gpstudy.engines.spectrum import spectrum, within_reach
+from gpstudy.engines.base import ByPoint, Whitening
+from gpstudy.engines.spectrum import Spectrum, folded, spectrum, within_reach
 from gpstudy.model.data import Data, Stored
 from gpstudy.model.grid import Grid
 from gpstudy.model.kernels import Kernel
-from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, LADDER, Arithmetic, Floats, Ints, Numbers, rounded
+from gpstudy.numerics.arithmetic import (
+    DOUBLE_DOUBLE,
+    FLOAT64,
+    LADDER,
+    Arithmetic,
+    Floats,
+    Ints,
+    Numbers,
+    rounded,
+)
 from gpstudy.numerics.hartley import hartley
 
 _TRANSFORM_ERROR = 8.0  # of a coefficient, in units of eps times their root mean square
@@ -71,7 +81,7 @@ def sample_spectral(kernel: Kernel, grid: Grid, z: Floats) -> Spectral | None:
     for level in grid.levels():
         if not (found := spectrum(kernel, level.shape[0], d)):
             return None
-        variances = [found[0][..., None] / level.size]
+        variances = [found.whole()[..., None] / level.size]
         if level.size == 1:
             a = coefficients[1] = np.sqrt(variances[0]) * z[0]
             continue
@@ -99,73 +109,97 @@ def _split(sums: Floats, variances: Floats, axis: int, z: Floats) -> Floats:
     return np.concatenate(pair, axis)
 
 
+@dataclass(frozen=True)
+class _Transform:
+    coefficients: Floats  # with an axis for each of the torus's, and one for the series
+    squares: Floats  # (distinct frequency, series)
+    total: Floats  # of those, by series
+    bits: int
+
+
 class Circulant:
     """The engine for the torus's lattice, on which the kernel matrix is circulant.
 
-    Its leave-one-out `weights` are indexed by frequency, not by point. Every point has the same leave-one-out
-    variance here, so the sum of the squared scores is the same either way.
+    Its innovations and leave-one-out weights are indexed by frequency, not by point. Every point has the same
+    leave-one-out variance here, so the sums of squares are the same either way. Unless the data are `ByPoint`, one
+    row of weights stands for them all.
     """
 
     def __init__(self, grid: Grid, data: Data) -> None:
         self.grid, self.data, self.d = grid, data, len(grid.shape)
-        self._transforms: dict[tuple[int, Arithmetic], tuple[Floats, Floats]] = {}
+        self._transforms: dict[tuple[int, Arithmetic], _Transform] = {}
 
-    def _transform(self, level: Grid, arithmetic: Arithmetic) -> tuple[Floats, Floats]:
-        """The coefficients, by frequency and series, and their squares."""
+    def _transform(self, level: Grid, arithmetic: Arithmetic) -> _Transform:
         if (level.size, arithmetic) not in self._transforms:
             if isinstance(self.data, Spectral):
-                a = self.data.coefficients[level.size].reshape(level.size, -1)
+                a = self.data.coefficients[level.size]
             else:
                 y = arithmetic.zeros(level.size, self.data.series)
                 y[_places(level)] = self.data.values(level.size, arithmetic)
-                sums = hartley(y.reshape(*level.shape, -1), self.d, arithmetic)
-                a = rounded(sums).reshape(level.size, -1) / level.size
-            self._transforms[level.size, arithmetic] = a, a * a
+                a = rounded(hartley(y.reshape(*level.shape, -1), self.d, arithmetic)) / level.size
+            squares = folded(a * a, self.d).reshape(-1, self.data.series)
+            self._transforms[level.size, arithmetic] = _Transform(
+                a, squares, squares.sum(axis=0), arithmetic.bits
+            )
         return self._transforms[level.size, arithmetic]
 
-    def _coefficients(
-        self, level: Grid, precisions: Floats, cheapest: int = 0
-    ) -> tuple[Floats, Floats, int] | None:
-        """Return the data's coefficients, the data fit and the bits used, or None beyond the ladder.
+    def _accurate(self, level: Grid, precisions: Floats, gain: float, cheapest: int = 0) -> _Transform | None:
+        """In the first arithmetic whose rounding is negligible in the data fit, or None beyond the ladder.
 
-        They come from the first arithmetic whose rounding is negligible in that data fit.
+        `precisions` are the inverses of the distinct eigenvalues, and `gain` is the sum of them all.
         """
-        exact = isinstance(self.data, Spectral)
+        if isinstance(self.data, Spectral):
+            return self._transform(level, FLOAT64)
         for arithmetic in within_reach(LADDER, level.size):
-            if exact or arithmetic.bits >= cheapest:
-                a, squares = self._transform(level, arithmetic)
-                fit, unit = precisions @ squares, (_TRANSFORM_ERROR * arithmetic.eps) ** 2
-                if exact or (unit * squares.mean(axis=0) * precisions.sum() <= _NEGLIGIBLE * fit).all():
-                    return a, level.size * fit, arithmetic.bits
+            if arithmetic.bits >= cheapest:
+                found = self._transform(level, arithmetic)
+                rounding = (_TRANSFORM_ERROR * arithmetic.eps) ** 2 * found.total / level.size
+                if (rounding * gain <= _NEGLIGIBLE * (precisions.ravel() @ found.squares)).all():
+                    return found
         return None
 
+    def _whiten(self, level: Grid, eigenvalues: Spectrum, leave_one_out: bool) -> Whitening | None:
+        n, precisions = level.size, 1 / eigenvalues.distinct
+        gain, log_det = eigenvalues.total(precisions), eigenvalues.total(np.log(eigenvalues.distinct))
+        if not (found := self._accurate(level, precisions, gain)):
+            return None
+        weights = innovations = deviations = None
+        if isinstance(self.data, ByPoint):
+            deviations = np.sqrt(eigenvalues.whole()).ravel()
+            innovations = found.coefficients.reshape(n, -1) * (math.sqrt(n) / deviations[:, None])
+            weights = innovations / deviations[:, None] if leave_one_out else None
+        elif leave_one_out:  # scaled by the gain, since the squares of the precisions could overflow
+            weights = gain * np.sqrt(n * (precisions.ravel() / gain) ** 2 @ found.squares)[None]
+        return Whitening(
+            n,
+            n * (precisions.ravel() @ found.squares),
+            log_det,
+            gain,
+            max(eigenvalues.bits, found.bits),
+            weights,
+            None if weights is None else np.full(len(weights), gain / n),
+            innovations,
+            deviations,
+        )
+
     def whiten(self, kernel: Kernel, sizes: Sequence[int], leave_one_out: bool) -> Iterator[Whitening]:
-        for n in sizes:
-            level = self.grid.level(n)
-            if not (eigenvalues := spectrum(kernel, level.shape[0], self.d)):
+        for level in map(self.grid.level, sizes):
+            eigenvalues = spectrum(kernel, level.shape[0], self.d)
+            if not (found := eigenvalues and self._whiten(level, eigenvalues, leave_one_out)):
                 return
-            precisions = 1 / eigenvalues[0].ravel()
-            if not (found := self._coefficients(level, precisions)):
-                return
-            a, data_fit, bits = found
-            yield Whitening(
-                n,
-                data_fit,
-                -float(np.log(precisions).sum()),
-                float(precisions.sum()),
-                max(eigenvalues[1], bits),
-                a * (math.sqrt(n) * precisions[:, None]) if leave_one_out else None,
-                np.full(n, precisions.mean()) if leave_one_out else None,
-            )
+            yield found
 
     def added_fit(self, kernel: Kernel, n: int) -> Floats | None:
         """What a level adds to the data fit of the one before, as a sum of squares. None beyond the ladder."""
         level = self.grid.level(n)
-        eigenvalues = spectrum(kernel, level.shape[0], self.d)
-        found = eigenvalues and self._coefficients(level, 1 / eigenvalues[0].ravel(), DOUBLE_DOUBLE.bits)
-        if not (eigenvalues and found):
+        if not (eigenvalues := spectrum(kernel, level.shape[0], self.d)):
             return None
-        a, variances = found[0].reshape(*level.shape, -1), eigenvalues[0][..., None] / n
+        precisions = 1 / eigenvalues.distinct
+        if not (
+            found := self._accurate(level, precisions, eigenvalues.total(precisions), DOUBLE_DOUBLE.bits)
+        ):
+            return None
+        a, variances = found.coefficients, eigenvalues.whole()[..., None] / n
         added = np.zeros(self.data.series)
         for axis in range(self.d):
             (u, v), (first, second) = _halves(a, axis), _halves(variances, axis)

@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpstudy.estimators.surface import Observed, Surface, Value
+from gpstudy.estimators.observed import Observed
+from gpstudy.estimators.surface import Surface, Value
 from gpstudy.model.process import Model
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, Floats
 

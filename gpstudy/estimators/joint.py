@@ -18,12 +18,13 @@ from gpstudy.estimators.chart import LONGEST, Chart, Parameter
 from gpstudy.estimators.inputs import one_of
 from gpstudy.estimators.judging import status_of
 from gpstudy.estimators.objectives import ESTIMATORS, Family, Terms
+from gpstudy.estimators.observed import Observed
 from gpstudy.estimators.scoring import Optimum, descend, inverse
 from gpstudy.estimators.search import markov_smoothnesses, search
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS
 from gpstudy.estimators.sparsity import moves_too_far
 from gpstudy.estimators.starts import pilot, scan
-from gpstudy.estimators.surface import Observed, Surface, Value, log
+from gpstudy.estimators.surface import Surface, Value, log
 from gpstudy.model.process import Basis, Model
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE
 from gpstudy.status import Status
@@ -71,7 +72,7 @@ def estimate_jointly(
 
 def rough_surface(data: Observed, family: Family, model: Model, basis: Basis) -> Surface:
     """The exact objective for few points, and otherwise one with few neighbours."""
-    n, d = data.x.shape
+    n, d = len(data.y), data.domain.d
     surface = Surface.arranged(data, family, model, basis, sparse=n >= _ROUGH_FROM[d > 1])
     if not surface.method.neighbours:
         return surface

@@ -8,8 +8,8 @@ from gpstudy.engines.base import sum_of_squares
 from gpstudy.engines.choice import EngineName
 from gpstudy.estimators.inputs import power_of_two
 from gpstudy.estimators.objectives import Mean
+from gpstudy.estimators.observed import Observed
 from gpstudy.estimators.prediction import conditioned
-from gpstudy.estimators.surface import Observed
 from gpstudy.model.data import Stored
 from gpstudy.model.process import Model, Regression
 from gpstudy.numerics.arithmetic import Floats

@@ -105,7 +105,7 @@ def terms_of(whitening: Whitening, rounding: Floats) -> Terms:
     cv_fit, cv_log_det = np.full_like(whitening.data_fit, np.nan), np.nan
     if whitening.weights is not None:
         scores, variances = whitening.leave_one_out()
-        cv_fit, cv_log_det = sum_of_squares(scores), np.log(variances).sum()
+        cv_fit, cv_log_det = sum_of_squares(scores), whitening.n * np.log(variances).mean()
     return Terms(
         np.stack([whitening.data_fit, cv_fit]),
         np.array([whitening.log_det, cv_log_det]),

@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from gpstudy.estimators.chart import Chart
-from gpstudy.estimators.surface import Observed, Surface, Value
+from gpstudy.estimators.observed import Observed, Sequenced
+from gpstudy.estimators.surface import Surface, Value
 from gpstudy.model.process import Model
 
 PILOT = 2000  # points
@@ -21,7 +22,7 @@ _RIVAL = 20.0  # how far above the least a local minimum of the scan may lie, an
 
 def pilot(data: Observed, model: Model) -> Observed:
     """A third of it is spread out, to see the long lengths, and the rest lies in patches, to see the short ones."""
-    if len(data.y) <= 1.5 * PILOT:
+    if len(data.y) <= 1.5 * PILOT or isinstance(data, Sequenced):
         return data
     order = np.lexsort((data.y, *data.x.T))  # so that the order of the rows does not matter
     points = data.domain.embed(data.x[order]) @ model.metric(data.domain)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gpstudy.engines.base import ByPoint, Whitening
-from gpstudy.engines.choice import EngineName, Method, Sample
+from gpstudy.engines.choice import EngineName, Method, Sample, choose
 from gpstudy.engines.holes import Perforated, perforation
 from gpstudy.estimators.inputs import prepare
 from gpstudy.estimators.objectives import (
@@ -22,27 +22,15 @@ from gpstudy.estimators.objectives import (
     terms_of,
     without_mean,
 )
-from gpstudy.model.domain import Domain
-from gpstudy.model.kernels import Kernel
+from gpstudy.estimators.observed import Observed, Sequenced
+from gpstudy.model.grid import PeriodicGrid
+from gpstudy.model.kernels import Kernel, Radial
 from gpstudy.model.process import Anisotropic, Basis, Model, Regression
 from gpstudy.numerics.arithmetic import FLOAT64, Floats, Ints
 
 log = logging.getLogger("gpstudy.fit")  # for progress
 _MARGIN = 1.25  # by which an estimate of the noise may fall short of the rounding that causes it
 _DISTORTION = 1.5  # of the metric, up to which the neighbours found under another one still serve
-
-
-@dataclass(frozen=True)
-class Observed:
-    """Checked points and values. A point may repeat only where every model that is tried has noise."""
-
-    domain: Domain
-    x: Floats
-    y: Floats
-    resolution: float = 0.0  # the step to which y was rounded
-
-    def __getitem__(self, rows: np.ndarray) -> Observed:
-        return replace(self, x=self.x[rows], y=self.y[rows])
 
 
 @dataclass(frozen=True)
@@ -85,13 +73,23 @@ class Surface:
         cls, data: Observed, family: Family, model: Model, basis: Basis, sparse: bool = False
     ) -> Surface:
         """For models near this one, with a mean within `basis`, on the exact engine or on the sparse one."""
-        metric = _short(model.metric(data.domain))
+        metric, regression, n = (
+            _short(model.metric(data.domain)),
+            Regression(data.domain, data.x),
+            len(data.y),
+        )
+        engine: EngineName = "sparse" if sparse else "exact"
+        if isinstance(data, Sequenced):
+            grid = data.sample.grid  # the torus's exact engine is quicker than any sparse one
+            method = choose(n, data.domain.d, grid, "exact" if isinstance(grid, PeriodicGrid) else engine)
+            return cls(
+                data, family, method, basis, regression, data.sample, np.arange(n), metric, 1.0, data.y_unit
+            )
         points = _moved(data, metric)
         holes = perforation(points) if sparse else None
-        engine: EngineName = "sparse" if sparse else "exact"
         order = holes.order if holes else None
         prepared = prepare(points, data.y, None, engine, None, data.resolution, noisy=True, order=order)
-        regression, sample, n = Regression(data.domain, data.x), prepared.sample, len(data.y)
+        sample = prepared.sample
         series = np.column_stack(
             [sample.data.values(n, FLOAT64), regression.columns(data.x[prepared.rows], basis)]
         )
@@ -123,6 +121,7 @@ class Surface:
         transform, kernel = transform / size, model.kernel(self.x_unit * size)
         if most_bits == math.inf and (transform == np.eye(len(transform))).all():
             return kernel
+        assert isinstance(kernel, Radial)
         return Anisotropic(kernel, transform, most_bits)
 
     def whiten(

@@ -16,9 +16,10 @@ import scipy
 from gpstudy.estimators.chart import Chart, Parameter
 from gpstudy.estimators.joint import ROUGH, least, rearranged, rough_surface
 from gpstudy.estimators.judging import ROUNDING_SHARE
+from gpstudy.estimators.observed import Observed
 from gpstudy.estimators.scoring import Optimum, descend
 from gpstudy.estimators.starts import PILOT, lengthscales, pilot, scan
-from gpstudy.estimators.surface import Observed, Surface, log
+from gpstudy.estimators.surface import Surface, log
 from gpstudy.model.process import Basis, Model
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE
 

@@ -9,8 +9,8 @@ from numbers import Real
 
 from gpstudy.estimators.chart import Parameter
 from gpstudy.estimators.inputs import interval, one_of, positive
+from gpstudy.estimators.observed import Observed
 from gpstudy.estimators.smoothness import LARGEST_NU
-from gpstudy.estimators.surface import Observed
 from gpstudy.fitting.choices import Feature, Request
 from gpstudy.fitting.coordinates import shared_units
 from gpstudy.model.process import Basis, Model, Regression

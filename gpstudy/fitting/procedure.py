@@ -14,10 +14,11 @@ from gpstudy.engines.choice import EngineName, choose
 from gpstudy.estimators.inputs import distinct_rows, one_of, positive, repeats
 from gpstudy.estimators.joint import ROUGH, Joint, finish, is_endless, least
 from gpstudy.estimators.objectives import FAMILIES, Family
+from gpstudy.estimators.observed import Observed
 from gpstudy.estimators.scoring import descend
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS
 from gpstudy.estimators.starts import PILOT
-from gpstudy.estimators.surface import Observed, log
+from gpstudy.estimators.surface import log
 from gpstudy.fitting import rounding
 from gpstudy.fitting.choices import Choice, Request, described, is_uncorrelated
 from gpstudy.fitting.coordinates import Placement, place

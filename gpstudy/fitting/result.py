@@ -17,8 +17,8 @@ from gpstudy.engines.choice import EngineName
 from gpstudy.estimators.intervals import curve
 from gpstudy.estimators.joint import Joint
 from gpstudy.estimators.kriging import krige
+from gpstudy.estimators.observed import Observed
 from gpstudy.estimators.prediction import a_level, critical_value
-from gpstudy.estimators.surface import Observed
 from gpstudy.fitting.coordinates import Placement
 from gpstudy.model.process import Model, Regression
 from gpstudy.numerics.arithmetic import Floats

@@ -11,7 +11,8 @@ import scipy
 from gpstudy.estimators.inputs import repeats
 from gpstudy.estimators.intervals import Profile
 from gpstudy.estimators.joint import rough_surface
-from gpstudy.estimators.surface import Observed, Surface, log
+from gpstudy.estimators.observed import Observed
+from gpstudy.estimators.surface import Surface, log
 from gpstudy.fitting.choices import LEVEL, Choice, Request, choose_model, has
 from gpstudy.fitting.rows import FEWEST_POINTS
 from gpstudy.model.process import Model

@@ -47,7 +47,8 @@ class Information(Modelled):
             for k, n in enumerate(sizes):
                 first, second = (spectrum(kernel, grid.level(n).shape[0], d) for kernel in (one, other))
                 if first and second:
-                    found[:, k] = (first[0] / second[0]).sum(), (second[0] / first[0]).sum()
+                    ratios = first.distinct / second.distinct
+                    found[:, k] = first.total(ratios), first.total(1 / ratios)
         elif exact := [n for n in sizes if n <= EXACT_RANGE]:
             x = self.region(d).embed(self.points(task, exact[-1]))
             found[:, : len(exact)] = traces(x, one, other, exact), traces(x, other, one, exact)

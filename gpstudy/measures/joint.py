@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from gpstudy.engines.choice import Method
 from gpstudy.estimators.inputs import interval
 from gpstudy.estimators.joint import estimate_jointly
 from gpstudy.estimators.objectives import Family
+from gpstudy.estimators.observed import Sequenced
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
-from gpstudy.estimators.surface import Observed
 from gpstudy.measures.base import (
     Arrays,
     Cost,
@@ -25,27 +28,32 @@ from gpstudy.measures.base import (
     in_order,
     status_variable,
 )
-from gpstudy.measures.costs import kernel_cost
+from gpstudy.measures.costs import arb_seconds, kernel_cost
+from gpstudy.measures.family import KERNEL_FAMILIES, Modelled
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
-from gpstudy.model.domain import Box
 from gpstudy.model.process import Model
 from gpstudy.model.truths import SamplePath
-from gpstudy.numerics.arithmetic import FLOAT64, Floats
 from gpstudy.status import Status
 
 PARAMETERS = "nu", "scale", "lengthscale", "noise"
 _CELL = ("estimator", "nu0", "d", "n", "replicate")
 _PASSES = 6  # over the data, for each free parameter
-_OVERHEAD = 0.03  # seconds for a fit, of which most go into its scan
+_OVERHEAD = 0.01  # seconds for a fit, of which most go into its scan
 
 
-class Joint(Sampled):
-    """Estimate some of the Matérn model's parameters together, with the others fixed."""
+def _free_by_default(settings: dict[str, Any]) -> tuple[Any, ...]:
+    """A user's kernel has the Matérn kernel's parameters."""
+    family = KERNEL_FAMILIES.get(str(settings.get("family")), KERNEL_FAMILIES["matern"])
+    return in_order((*family.parameters, "scale"))
+
+
+class Joint(Sampled, Modelled):
+    """Estimate some of the model's parameters together, with the others fixed."""
 
     variables: ClassVar[dict[str, Variable]] = {
-        "nu": Variable(_CELL, "ν, estimated or fixed"),
+        "nu": Variable(_CELL, "ν, estimated or fixed; NaN for a kernel that has none"),
         "scale": Variable(_CELL, "σ, estimated or fixed"),
-        "lengthscale": Variable(_CELL, "λ, estimated or fixed"),
+        "lengthscale": Variable(_CELL, "λ, likewise"),
         "noise": Variable(_CELL, "the standard deviation of the noise, estimated or fixed"),
         "status": status_variable(*_CELL),
         "error": Variable(_CELL, "numerical error of ν: the change from fewer neighbours"),
@@ -58,7 +66,10 @@ class Joint(Sampled):
         tuple[Literal["nu", "scale", "lengthscale", "noise"], ...],
         BeforeValidator(as_list),
         AfterValidator(in_order),
-    ] = Field(default=("lengthscale", "nu", "scale"), description="Any of nu, scale, lengthscale and noise.")
+    ] = Field(
+        default_factory=_free_by_default,
+        description="Any of nu, scale, lengthscale and noise. Default: the scale, and all that the kernel has.",
+    )
     estimators: Families = Field(default=("cv", "ml"), description="ml, cv or both.")
     nu: Annotated[Positive, Field(le=LARGEST_NU)] | None = Field(
         default=None, description="ν, unless it is free."
@@ -74,9 +85,15 @@ class Joint(Sampled):
     )
     neighbours: None = Field(default=None, description="Not used: the optimiser takes as many as it needs.")
 
+    def varied_parameters(self) -> tuple[str, ...]:
+        return tuple(name for name in self.free if name in ("nu", "lengthscale"))
+
+    def largest_smoothness(self) -> float:
+        return self.bounds[1] if "nu" in self.free else super().largest_smoothness()
+
     @model_validator(mode="after")
     def _each_is_free_or_fixed(self) -> Self:
-        if ("nu" in self.free) == (self.nu is not None):
+        if "nu" in self.free and self.nu is not None:
             raise ValueError("either list nu under free, or fix it, such as nu: 1.5")
         if "noise" in self.free and self.noise:
             raise ValueError("noise is both free and fixed; the noise of the data belongs under truth")
@@ -92,41 +109,48 @@ class Joint(Sampled):
     def facts(self) -> dict[str, Any]:
         """The model is true if some values of its free parameters make it so."""
         wrong = self.misspecified(self.noise) | ({"nu"} if self.nu0 != (self.nu,) else set())
-        return super().facts() | {
-            "true_model": isinstance(self.truth, SamplePath) and wrong <= set(self.free)
-        }
+        of_matern_paths = isinstance(self.truth, SamplePath) and self.family == "matern"
+        return super().facts() | {"true_model": of_matern_paths and wrong <= set(self.free)}
+
+    def _fit_cost(self, n: int, method: Method, d: int) -> Cost:
+        if method.periodic:
+            return Cost(_OVERHEAD + 1e-6 * len(self.free) * n / d, 200 * n)
+        found = kernel_cost({n: method}, d, 1, "cv" in self.estimators, _PASSES * len(self.free))
+        # An infinitely smooth kernel needs Arb, unless there is noise.
+        in_arb = self.family in ("gaussian", "cauchy", "hardy") and not (self.noise or "noise" in self.free)
+        return Cost(_OVERHEAD + found.seconds + in_arb * 20 * arb_seconds(min(n, 512)), 2 * found.memory)
 
     def cost(self, task: Task) -> Cost:
-        fits = len(task.nu0) * len(task.replicates) * len(self.estimators)
-        methods, cv = self.methods(task.d), "cv" in self.estimators
-        each = [
-            kernel_cost({n: method}, task.d, 1, cv, _PASSES * len(self.free)) for n, method in methods.items()
-        ]
+        fits, methods = len(task.nu0) * len(task.replicates) * len(self.estimators), self.methods(task.d)
+        each = [self._fit_cost(n, method, task.d) for n, method in methods.items()]
         data = kernel_cost(methods, task.d, fits, False, len(task.nu0))
-        seconds = fits * sum(part.seconds + _OVERHEAD for part in each)
-        return Cost(data.seconds + seconds, data.memory + 2 * each[-1].memory)
+        return Cost(data.seconds + fits * sum(part.seconds for part in each), data.memory + each[-1].memory)
 
-    def _estimate(self, x: Floats, y: Floats, family: Family) -> dict[str, float]:
+    def _estimate(self, data: Sequenced, family: Family) -> dict[str, float]:
         """The start knows nothing of the truth, nor of the estimate at any other size."""
         nothing = dict.fromkeys([*PARAMETERS, "error"], np.nan)
-        if len(y) <= len(self.free) or not y.any():
+        if len(data.y) <= len(self.free) or not data.y.any():
             return nothing | {"status": Status.degenerate}
-        start = Model(self.nu or 1.0, self.kernel.lengthscale, self.kernel.scale, self.noise)
-        found = estimate_jointly(
-            Observed(Box.around(x), x, y), start, self.free, family, self.bounds, self.engine
+        kernel_of = partial(self.kernel_at, data.domain.d)
+        start = Model(
+            self.nu or 1.0, self.kernel.lengthscale, self.kernel.scale, self.noise, kernel_of=kernel_of
         )
+        found = estimate_jointly(data, start, self.free, family, self.bounds, self.engine)
         if not np.isfinite(found.optimum.objective):
             return nothing | {"status": Status.precision_limited}
-        estimates = {name: getattr(found.model, name) for name in PARAMETERS}
-        return estimates | {"status": found.status, "error": found.error}
+        estimates = {
+            name: getattr(found.model, name) for name in (*self.kernel_family.parameters, "scale", "noise")
+        }
+        return nothing | estimates | {"status": found.status, "error": found.error}
 
     def compute(self, task: Task) -> Arrays:
-        sample, sizes = self.observe(task), self.sizes(task.d)
-        y = sample.data.values(sizes[-1], FLOAT64)
-        fits = [
-            self._estimate(sample.x[:n], y[:n, series], family)
-            for family, n, series in itertools.product(self.estimators, sizes, range(y.shape[1]))
-        ]
-        shape = len(self.estimators), len(sizes), y.shape[1]
-        cells = {name: by_nu0(np.reshape([fit[name] for fit in fits], shape), task) for name in fits[0]}
-        return cells | self.geometry(task)
+        sample, x, sizes = self.observe(task), self.points(task), self.sizes(task.d)
+        if not self.is_stationary or (self.domain == "torus" and self.engine == "sparse"):
+            sample = replace(sample, grid=None)
+        fits = []
+        for n, series in itertools.product(sizes, range(sample.data.series)):
+            data = Sequenced.of(self.region(task.d), x[:n], sample, series)
+            fits += [self._estimate(data, family) for family in self.estimators]
+        shape = len(sizes), sample.data.series, len(self.estimators)
+        cells = {name: np.reshape([fit[name] for fit in fits], shape).transpose(2, 0, 1) for name in fits[0]}
+        return {name: by_nu0(array, task) for name, array in cells.items()} | self.geometry(task)

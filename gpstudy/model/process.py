@@ -1,9 +1,10 @@
-"""A model of data: a Matérn process with a scale for each input, a mean and independent noise."""
+"""A model of data: a Gaussian process with a scale for each input, a mean and independent noise."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ Basis = Literal["zero", "constant", "linear"]
 
 @dataclass(frozen=True)
 class Model:
-    """y(x) = mean(x) + σ f(x) + noise, where f has the Matérn kernel of the scaled distance.
+    """y(x) = mean(x) + σ f(x) + noise, where f has a kernel of the scaled distance, by default Matérn's.
 
     Input j has the lengthscale `lengthscale` × `input_scales[j]`, along an axis turned anticlockwise by
     `rotation`. The coefficients of the mean are always those of generalised least squares.
@@ -31,6 +32,7 @@ class Model:
     input_scales: tuple[float, ...] = ()  # empty where all are 1
     rotation: float = 0.0  # in radians
     basis: Basis = "zero"
+    kernel_of: Callable[[float, float], Kernel] = field(default=Matern, repr=False)  # from ν and λ
 
     @property
     def nugget(self) -> float:
@@ -45,25 +47,33 @@ class Model:
             stretch[:2] = np.array([[c, -s], [s, c]]) @ stretch[:2]
         return stretch
 
-    def kernel(self, unit: float = 1.0) -> Radial:
+    def kernel(self, unit: float = 1.0) -> Kernel:
         """For σ = 1, on points that were multiplied by the metric and divided by `unit`."""
-        matern = Matern(self.nu, self.lengthscale / unit)
-        return Noisy(matern, self.nugget) if self.noise else matern
+        noiseless = self.kernel_of(self.nu, self.lengthscale / unit)
+        return Noisy(noiseless, self.nugget) if self.noise else noiseless
 
 
 @dataclass(frozen=True)
 class Noisy(Radial):
     """The covariance of observations. `matrix` and `diagonal` stay those of the function without the noise."""
 
-    kernel: Radial
+    kernel: Kernel
     nugget: float
+
+    @property
+    def ladder(self) -> tuple[Arithmetic, ...]:
+        return self.kernel.ladder
 
     def correlation(self, squares: Numbers, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         """For a grid, where only an observation itself is at distance zero."""
+        assert isinstance(self.kernel, Radial)
         return self.kernel.correlation(squares, arithmetic) + self.nugget * (rounded(squares) == 0)
 
     def matrix(self, x: Floats, y: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         return self.kernel.matrix(x, y, arithmetic)
+
+    def diagonal(self, x: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        return self.kernel.diagonal(x, arithmetic)
 
     def gram(self, x: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         gram = self.kernel.gram(x, arithmetic)

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from fitting.dense_fit import minimum
+from fitting.dense_fit import kernel_matrix, minimum
 from in_process import restated, simulate, verdicts
 
 from gpstudy.claims import CLAIMS
@@ -35,6 +35,65 @@ def test_the_measure_agrees_with_a_dense_fit(family):
     last = data.sel(n=63).squeeze()
     assert {name: last[name].item() for name in best} == pytest.approx(best, rel=5e-3)
     assert (last["status"], last["lengthscale"], last["noise"]) == (Status.ok, 0.2, 0)
+
+
+def wendland(x, nu, lengthscale):
+    r = np.minimum(abs(x - x.T) / lengthscale, 1)
+    return (1 - r) ** 4 * (4 * r + 1)
+
+
+def brownian(x, nu, lengthscale):
+    least = np.minimum(x, x.T)
+    return least**3 / 3 + abs(x - x.T) * least**2 / 2
+
+
+def on_the_circle(x, nu, lengthscale):
+    return kernel_matrix(
+        np.column_stack([np.cos(2 * np.pi * x), np.sin(2 * np.pi * x)]) / (2 * np.pi), nu, 0.2
+    )
+
+
+OWN = {"python": "k.py:k", "source": "def k(r, nu, length):\n    return (1 + (r / length) ** 2) ** -nu"}
+
+
+@pytest.mark.parametrize("family", ["ml", "cv"])
+@pytest.mark.parametrize(
+    ("settings", "kernel"),
+    [
+        ({"family": "wendland", "nu": 1.5, "free": ["lengthscale", "scale", "noise"]}, wendland),
+        ({"family": "brownian", "free": ["scale", "noise"]}, brownian),
+        (
+            {"family": OWN, "free": ["nu", "scale", "noise"]},
+            lambda x, nu, _: (1 + ((x - x.T) / 0.2) ** 2) ** -nu,
+        ),
+        ({"domain": "torus", "free": ["nu", "scale", "noise"]}, on_the_circle),
+    ],
+)
+def test_with_any_kernel_the_estimate_minimises_the_dense_objective(settings, kernel, family):
+    data = simulate(**NOISY | {"nu0": 2, "estimators": family, "min_n": 127, "max_n": 128} | settings)
+    seen = stored_experiment(json.loads(data.attrs["settings"])).replay(Task(1, 1, (2.0,), range(1)))["data"]
+    x, y, last = seen["x1"].values[:, None], seen["y"].values, data.isel(n=-1).squeeze()
+    found = {name: last[name].item() for name in ("nu", "scale", "lengthscale", "noise")}
+
+    def objective(nu, scale, lengthscale, noise):
+        inverse = np.linalg.inv(scale**2 * kernel(x, nu, lengthscale) + noise**2 * np.eye(len(y)))
+        if family == "ml":
+            return y @ inverse @ y - np.linalg.slogdet(inverse)[1]
+        return ((inverse @ y) ** 2 / inverse.diagonal() - np.log(inverse.diagonal())).sum()
+
+    assert last["status"] <= Status.at_upper_bound
+    for name in settings["free"]:
+        for step in (0.97, 1.03):
+            if name != "nu" or 0.2 < found["nu"] * step < 6:
+                assert objective(**found | {name: step * found[name]}) > objective(**found) - 1e-4
+
+
+def test_a_kernel_without_a_smoothness_has_its_own_parameters_estimated_in_full_precision():
+    """Sums of translates of lengthscale 0.2 lie in the RKHS of every λ below 0.2√2."""
+    truth = {"name": "smooth_translates", "family": "gaussian"}
+    last = simulate(measure="joint", family="gaussian", truth=truth, d=1, min_n=31, max_n=31, estimators="ml")
+    assert last["status"] == Status.ok and np.isnan(last["nu"])
+    assert last["lengthscale"].item() == pytest.approx(0.2 * 2**0.5, rel=0.05)
 
 
 def test_the_joint_limit_on_paths_can_fail():

@@ -48,7 +48,7 @@ def test_the_transform_is_its_definition(arithmetic, side, d):
 @given(st.floats(0.1, 12), st.floats(0.02, 3), st.sampled_from([(1, 1), (2, 2), (64, 1), (16, 2), (4, 3)]))
 def test_the_matern_spectrum_is_the_transform_of_the_kernel(nu, lengthscale, shape):
     kernel = Matern(nu, lengthscale)
-    assert spectrum(kernel, *shape)[0] == pytest.approx(
+    assert spectrum(kernel, *shape).whole() == pytest.approx(
         _by_transform(kernel, *shape, LADDER[3]), rel=1e-10, abs=0
     )
 
@@ -56,7 +56,7 @@ def test_the_matern_spectrum_is_the_transform_of_the_kernel(nu, lengthscale, sha
 def test_the_interpolated_spectrum_of_a_long_line():
     kernel = Matern(1.3, 0.2)
     expected = _by_transform(kernel, 2**15, 1, DOUBLE_DOUBLE)
-    assert abs(spectrum(kernel, 2**15, 1)[0] / expected - 1).max() < 1e-10
+    assert abs(spectrum(kernel, 2**15, 1).whole() / expected - 1).max() < 1e-10
 
 
 @pytest.mark.parametrize("kernel", [Matern(1.2, 0.3), Wendland(1.7, 0.4, 4), Cauchy(0.2)])

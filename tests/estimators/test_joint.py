@@ -8,7 +8,8 @@ from gpstudy.engines.choice import Method
 from gpstudy.engines.holes import Perforated
 from gpstudy.estimators.chart import Chart
 from gpstudy.estimators.joint import estimate_jointly
-from gpstudy.estimators.surface import Observed, Surface
+from gpstudy.estimators.observed import Observed
+from gpstudy.estimators.surface import Surface
 from gpstudy.model.domain import Box, Sphere
 from gpstudy.model.process import Model
 
