@@ -34,6 +34,15 @@ experiments:
     d: [1, 2]
     max_n: 4095
     amplitudes: [1]
+  boundary_cusps: &boundary  # at an end of the interval, on a side of the square, and at corners
+    truth: {name: singular, centre: 0}
+    nu0: 0.75
+    d: [1, 2]
+    max_n: 255
+    estimators: [ml]
+    amplitudes: [1]
+  side_cusp: {<<: *boundary, truth: {name: singular, centre: [[0, 1/3]]}, d: 2}
+  inner_corner_cusp: {<<: *boundary, domain: l_shape, truth: {name: singular, centre: 0.5}, d: 2}
   kink:
     truth: {python: "truths.py:kink", kind: singular, any_precision: true}
     nu0: [0.25]
@@ -179,6 +188,13 @@ experiments:
   white_noise_gaps: {measure: white_noise, nu0: 1, gaps: true, max_n: 1.0e+100, replicates: 64}
 
   # Other Lipschitz domains than the cube.
+  domain_cusps:
+    domain: [ball, l_shape]
+    truth: {name: self_similar, centre: 0.41}
+    nu0: 0.75
+    d: 2
+    max_n: 255
+    amplitudes: [1]
   domain_paths:
     domain: [ball, l_shape]
     truth: sample_path
@@ -186,7 +202,7 @@ experiments:
     d: 2
     max_n: 793
     replicates: 100
-  domain_variances: {measure: variance, domain: [ball, l_shape], nu: [0.5, 0.75], d: 2, max_n: 51429}
+  domain_variances: {measure: variance, domain: [ball, l_shape], nu: [0.5, 0.75], d: 2, max_n: 205857}
 
   # The general conditions of section 2.
   ratios_matern:
@@ -256,30 +272,31 @@ experiments:
     replicates: 2
     estimators: [kernel_flow, ml]
 
-  # Parameters estimated together, and noise. On a line the sparse engine is as good as exact, and quicker.
+  # Parameters estimated together, and noise. The torus has the quickest exact engine.
   joint_paths: &joint
     measure: joint
+    domain: torus
     truth: sample_path
     nu0: 0.75
     d: 1
-    min_n: 127
-    max_n: 1023
-    replicates: 12
-    engine: sparse
-  joint_cusp: {<<: *joint, truth: {name: self_similar, centre: 0.5}, nu0: 0.5, max_n: 4095, replicates: 1}
+    min_n: 512
+    max_n: 16384
+    replicates: 32
+  joint_cusp: {measure: joint, truth: {name: self_similar, centre: 0.5}, nu0: 0.5, d: 1, min_n: 127, max_n: 16383}
   noise_estimated:
     <<: *joint
     truth: {name: sample_path, noise: 0.3}
     nu0: 0.5
     free: [nu, scale, noise]
     estimators: ml
-    min_n: 255
-    max_n: 2047
-    replicates: 28
+    min_n: 2048
+    max_n: 65536
+    replicates: 64
   noise_ignored:
-    truth: {name: sample_path, noise: 0.01}
+    domain: torus
+    truth: {name: sample_path, noise: 0.1}
     nu0: 1.5
     d: 1
-    max_n: 65535
-    replicates: 4
+    max_n: 1048576
+    replicates: 2
     estimators: [ml, ml_profiled]

@@ -156,33 +156,39 @@ experiments:
   sequences: {measure: sequence, nu0: [0.75, 2], amplitudes: [0.1, 1, 3], max_n: 16777216}
   random_sequences: {measure: sequence, nu0: [0.75, 2], random: true, replicates: 1000, max_n: 1048576}
 
-  # Parameters estimated together, and noise. On a line the sparse engine is as good as exact, and quicker.
-  joint_paths: &joint
+  # Parameters estimated together, and noise.
+  joint_paths:
     measure: joint
     truth: sample_path
     nu0: 0.75
-    d: 1
+    d: [1, 2]
     min_n: 511
-    max_n: 4095
+    max_n: 16383
     replicates: 32
-    engine: sparse
   noise_estimated:
-    <<: *joint
+    measure: joint
+    domain: torus
     truth: {name: sample_path, noise: 0.3}
     nu0: 0.5
+    d: 1
     free: [nu, scale, noise]
     estimators: ml
-    min_n: 1023
-    max_n: 16383
-    replicates: 48
+    min_n: 4096
+    max_n: 262144
+    replicates: 400
 
-  # Functions on other domains have no deep levels, so their limits stay undecided at these sizes.
+  # Other domains, and singularities on the boundary.
   domain_cusps:
     domain: [ball, l_shape]
-    truth: self_similar
-    nu0: 0.5
-    d: 2
-    max_n: 12849
-    estimators: ml
-    amplitudes: [1, 4, 16]
-    bounds: [0.5, 3]
+    truth: {name: self_similar, centre: random}
+    nu0: [0.5, 1.5]
+    d: [2, 3]
+    max_n: 3375
+    replicates: 2
+    amplitudes: [1]
+  boundary_cusps:
+    truth: {name: singular, centre: 0}
+    nu0: [0.5, 1.5]
+    d: [1, 2, 3]
+    max_n: 3375
+    amplitudes: [1]
