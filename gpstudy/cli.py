@@ -46,6 +46,7 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its cost, and stop.")] = False,
 ) -> None:
     """Run a study, computing only what is missing."""
+    from gpstudy.study.dry_run import describe
     from gpstudy.study.launch import available_cores, launch
     from gpstudy.study.run import Run
 
@@ -54,7 +55,7 @@ def run(
             raise StudyError(f"there is no config {config}; name one, or write one with `gpstudy init`")
         study = Run(config, outdir, profile, cores or available_cores())
         if dry_run:
-            print(study.budget.describe(), flush=True)
+            print(describe(study.budget), flush=True)
         study.refuse_unaffordable()
         if not dry_run:
             study.folder.claim()
@@ -235,9 +236,9 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count them, and delete nothing.")] = False,
 ) -> None:
     """Delete the shards that neither the folder's latest run nor the given configs use."""
-    from gpstudy.study.budget import size
     from gpstudy.study.config import read_study
     from gpstudy.study.store.prune import delete, unused_shards
+    from gpstudy.study.units import size
 
     with exit_on_error():
         folder, studies = Folder(outdir), [read_study(config) for config in configs or ()]

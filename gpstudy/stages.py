@@ -10,14 +10,12 @@ import signal
 import sys
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from gpstudy.study import processes
 from gpstudy.study.errors import CONTRADICTED, StudyError, exit_on_error
-from gpstudy.study.headline import headline
 from gpstudy.study.store import receipts, shards
 from gpstudy.study.store.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, RUN, SHARDS, VERDICTS, Folder
 from gpstudy.study.store.integrity import files_under, read_json, write_bytes, write_json
@@ -92,8 +90,8 @@ def assemble(folder: Folder, receipt: str, key: str) -> None:
     receipts.issue(folder, Path(receipt), key, [folder / CUBE])
 
 
-def write_verdicts(folder: Folder) -> tuple[list[Path], list[str]]:
-    """The files written, and the contradictions that fail the run."""
+def check(folder: Folder, receipt: str, key: str) -> None:
+    """Its receipt lists the contradictions that fail the run."""
     from gpstudy.claims import judge, summarise
     from gpstudy.study.own_claims import stored_claims
     from gpstudy.study.store.cube import open_cube
@@ -105,55 +103,44 @@ def write_verdicts(folder: Folder) -> tuple[list[Path], list[str]]:
     verdicts = judge(cube, stored_claims(read_json(folder / CONFIG)))
     write_json(folder / VERDICTS, [verdict.as_json() for verdict in verdicts])
     failure = "{claim} (experiment {experiment}, estimator {estimator}, d = {d}, nu0 = {nu0}): {reason}"
-    return written, [failure.format_map(verdict.as_json()) for verdict in verdicts if verdict.fails_run]
-
-
-def check(folder: Folder, receipt: str, key: str) -> None:
-    written, contradictions = write_verdicts(folder)
+    contradictions = [failure.format_map(verdict.as_json()) for verdict in verdicts if verdict.fails_run]
     receipts.issue(folder, Path(receipt), key, written, contradictions=contradictions)
 
 
-def write_page(folder: Folder, cores: int = 1) -> list[Path]:
+def report(folder: Folder, receipt: str, key: str, cores: str) -> None:
     """Drawn aside and moved in file by file, which leaves others' files in figures/ and tables/ alone."""
-    workspace, written = folder.workspace("report"), []
-    with processes.parallel_map(cores) as each:
+    workspace, written, verdicts = folder.workspace("report"), [], read_json(folder / VERDICTS)
+    with processes.parallel_map(int(cores)) as each:
         from gpstudy.claims import CLAIMS
-        from gpstudy.report import write_report
+        from gpstudy.report import headline, write_report
         from gpstudy.study.own_claims import stored_claims
         from gpstudy.study.store.cube import open_cube
 
         claims = [*CLAIMS, *stored_claims(read_json(folder / CONFIG))]
-        write_report(open_cube(folder / CUBE), read_json(folder / VERDICTS), workspace, each, claims)
+        write_report(open_cube(folder / CUBE), verdicts, workspace, each, claims)
     for file in files_under(workspace):
         written.append(folder.path / file.relative_to(workspace))
         written[-1].parent.mkdir(parents=True, exist_ok=True)
         shutil.move(file, written[-1])
-    return written
+    receipts.issue(folder, Path(receipt), key, written, headline=headline.headline(verdicts))
 
 
-def report(folder: Folder, receipt: str, key: str, cores: str) -> None:
-    receipts.issue(folder, Path(receipt), key, write_page(folder, int(cores)))
-
-
-def conclude(folder: Folder, contradictions: list[str]) -> None:
-    verdicts = read_json(folder / VERDICTS)
-    counts = Counter(verdict["verdict"] for verdict in verdicts)
-    for line in headline(verdicts):
-        print(line)
-    print("Verdicts:", ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "none")
+def conclude(folder: Folder) -> None:
+    """Fail if a theorem is contradicted."""
+    contradictions = receipts.latest(folder, "check")["contradictions"]
+    folder.record(status="contradicted" if contradictions else "finished")
+    print(*receipts.latest(folder, "report")["headline"], sep="\n")
     print("Report:", (folder / REPORT).resolve(), flush=True)
     if contradictions:
         raise StudyError(f"{CONTRADICTED}:\n  " + "\n  ".join(contradictions))
 
 
 def gate(folder: Folder) -> None:
-    """Fail the run if a theorem is contradicted. It has no output for Snakemake to delete."""
-    contradictions = receipts.latest(folder, "check")["contradictions"]
+    """The end of a run. It has no output for Snakemake to delete."""
     while processes.SERVICE in os.environ and processes.alive(int(os.environ[processes.SERVICE])):
         time.sleep(processes.POLL)  # it writes run.json too
-    folder.record(status="contradicted" if contradictions else "finished")
     print("Shards: {shards_computed} computed, {shards_reused} reused".format_map(read_json(folder / RUN)))
-    conclude(folder, contradictions)
+    conclude(folder)
 
 
 def rebuild(archive: Path, folder: Folder) -> None:
@@ -164,9 +151,7 @@ def rebuild(archive: Path, folder: Folder) -> None:
     receipts.issue(folder, receipts.wanted(folder, "assemble", ""), "", [folder / CUBE], unpacked=True)
     check(folder, str(receipts.wanted(folder, "check", "")), "")
     report(folder, str(receipts.wanted(folder, "report", "")), "", "1")
-    contradictions = receipts.latest(folder, "check")["contradictions"]
-    folder.record(status="contradicted" if contradictions else "finished")
-    conclude(folder, contradictions)
+    conclude(folder)
 
 
 STAGES: dict[str, Callable[..., None]] = {

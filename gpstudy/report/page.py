@@ -63,8 +63,11 @@ def _draw(
     svg = io.BytesIO()
     with figures.style():
         figure = figures.draw(plot, experiments, rows)
+        # Laid out once for both files. While it has a layout engine, Matplotlib draws a figure twice for each.
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
-        figure.set_layout_engine("none")
         figure.savefig(svg, format="svg", metadata={"Date": None})
     write_csv(folder / f"{name}.csv", figures.numbers(figure))
     write_latex(folder / f"{name}.tex", tables.readable_table(rows).drop(columns="claim"))

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from gpstudy.measures.base import Experiment
 from gpstudy.study.cluster.profile import Existing, Local, Profile, Queue
+from gpstudy.study.config import Study
 from gpstudy.study.errors import StudyError
-from gpstudy.study.plan import MOST_SUBMITTERS, PROCESS_MEMORY, Job, Plan
+from gpstudy.study.keys import values_key
+from gpstudy.study.plan import MOST_SUBMITTERS, PROCESS_MEMORY, Job, Plan, refuse_oversized
+from gpstudy.study.planning import shard_bytes
+from gpstudy.study.store.values import Values, wanted_pieces
 from gpstudy.study.sweeps import variants_of
-
-if TYPE_CHECKING:
-    from gpstudy.measures.base import Experiment
-    from gpstudy.study.config import Study
+from gpstudy.study.units import clock, size
 
 DRIVER_MEMORY = 250_000_000  # Snakemake and the scheduler
 SUBMITTER_MEMORY = 70_000_000  # a simulate job
@@ -26,29 +27,6 @@ MOST_DIVIDED = 4  # searches in a run, since each worker keeps the data of all o
 WORTH_DIVIDING = 2.0  # seconds; below this, messages cost more than an idle worker
 UNSEEN_WORKERS, UNSEEN_MEMORY = 32, 4_000_000_000  # taken for an existing scheduler, which may grow
 SHARD_OVERHEAD = 4_000  # array headers and labels
-CUBE_COMPRESSION = 0.6
-REPORT_BYTES = 200_000  # for each experiment: figures, tables and the cube's metadata
-
-
-def size(count: float) -> str:
-    for unit, scale in (("TB", 1e12), ("GB", 1e9)):
-        if count >= scale:
-            return f"{count / scale:,.1f} {unit}"
-    return f"{count / 1e6:.1f} MB"
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
-
-
-def refuse_oversized(jobs: Iterable[Job], limit: int, place: str) -> None:
-    for job in jobs:
-        if job.memory + PROCESS_MEMORY > limit:
-            raise StudyError(
-                f"experiments.{job.experiment}{'.max_n' * ('n' in job.labels)}: at d = {job.d} one task needs about "
-                f"{size(job.memory + PROCESS_MEMORY)} of memory, and {place} has {size(limit)}. "
-                "Ask for fewer points, or choose a --profile with more memory"
-            )
 
 
 @dataclass(frozen=True)
@@ -136,10 +114,8 @@ class Budget:
     def _part(self, job: Job) -> Experiment:
         return variants_of(self.study.experiments[job.experiment])[job.variant].experiment.parts()[job.part]
 
-    def _disk(self) -> int:
+    def disk(self) -> int:
         """For the new shards."""
-        from gpstudy.study.planning import shard_bytes
-
         total = 0
         for job in self.plan.jobs:
             part = self._part(job).narrowed(job.labels)
@@ -149,11 +125,8 @@ class Budget:
             )
         return total
 
-    def _truths(self) -> Iterator[tuple[Job, int, float | None, float]]:
+    def truths(self) -> Iterator[tuple[Job, int, float | None, float]]:
         """For each user's truth and d: a job, the values to evaluate, their seconds if known, and the least task's."""
-        from gpstudy.study.keys import values_key
-        from gpstudy.study.store.values import Values, wanted_pieces
-
         groups = defaultdict(list)
         for job in (job for job in self.plan.jobs if job.needs_values and not job.picks_points):
             groups[job.experiment, job.variant, job.part, job.d].append(job)
@@ -170,9 +143,9 @@ class Budget:
             elif missing:
                 yield jobs[0], sum(piece.size for piece in missing), None, 0.0
 
-    def _longest(self) -> tuple[float, Job]:
+    def longest(self) -> tuple[float, Job]:
         tasks = [(job.seconds, job) for job in self.plan.jobs] + [
-            (least, job) for job, *_, least in self._truths()
+            (least, job) for job, *_, least in self.truths()
         ]
         return max(tasks, key=lambda task: task[0])
 
@@ -184,71 +157,16 @@ class Budget:
             refuse_oversized(self.plan.jobs, self.memory, "this machine")
         elif isinstance(self.profile, Queue):
             refuse_oversized(self.plan.jobs, self.profile.memory // self.profile.cores, "each worker")
-            seconds, job = self._longest()
+            seconds, job = self.longest()
             if seconds > self.profile.seconds:
                 raise StudyError(
                     f"walltime: {self.profile.walltime} is too short, since one task of experiment {job.experiment} "
-                    f"at d = {job.d} takes about {_clock(seconds)}. Ask for twice that, or for fewer points"
+                    f"at d = {job.d} takes about {clock(seconds)}. Ask for twice that, or for fewer points"
                 )
         outdir = outdir.resolve()
         free = shutil.disk_usage(next(path for path in (outdir, *outdir.parents) if path.exists())).free
-        if (needed := self._disk()) > free:
+        if (needed := self.disk()) > free:
             raise StudyError(
                 f"the disk is too full: the new shards need {size(needed)}, and {outdir} has {size(free)} free. "
                 "Free some space, choose another output folder, or ask for fewer replicates"
             )
-
-    def _table(self) -> list[str]:
-        own = defaultdict(list)
-        for job in self.plan.jobs:
-            own[job.experiment].append(job)
-        rows = [("experiment", "largest n", "tasks", "shards to compute", "shards reused", "core-seconds")]
-        rows[0] += ("longest task", "largest task")  # type: ignore[assignment]
-        for name, needs in self.plan.experiments.items():
-            plain, jobs = (
-                [variant.experiment for variant in variants_of(self.study.experiments[name])],
-                own[name],
-            )
-            largest = [max(max(e.coordinates(d).get("n", [0])) for e in plain) for d in plain[0].d]
-            sizes = " / ".join(f"{n:,}" for n in largest)
-            counts = (len(jobs), sum(len(job.shards) for job in jobs), sum(map(len, needs.reused.values())))
-            seconds = f"{sum(job.seconds for job in jobs):,.1f}"
-            longest = _clock(max(job.seconds for job in jobs)) if jobs else "-"
-            memory = size(max(job.memory for job in jobs) + PROCESS_MEMORY) if jobs else "-"
-            rows.append((name, sizes, *(f"{count:,}" for count in counts), seconds, longest, memory))  # type: ignore[arg-type]
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
-
-    def describe(self) -> str:
-        from gpstudy.study.planning import portions, shard_bytes
-
-        jobs, experiments, truths = self.plan.jobs, self.study.plain_experiments(), list(self._truths())
-        cube = sum(
-            len(p.nu0) * shard_bytes(p, d, p.replicates) for e in experiments for _, p, d in portions(e)
-        )
-        disk = self._disk() + sum(8 * count for _, count, *_ in truths)
-        disk += round(CUBE_COMPRESSION * cube) + REPORT_BYTES * len(experiments)
-        seconds = sum(job.seconds for job in jobs) + sum(known or 0 for _, _, known, _ in truths)
-        largest = sorted((job.memory + PROCESS_MEMORY for job in jobs), reverse=True)
-        if isinstance(self.profile, Local):
-            memory = f"{size(self.driver_memory + sum(largest[: len(self.workers)]))} with {len(self.workers)} workers"
-        else:
-            memory = (
-                f"{size(max(largest, default=0))} on a worker; {size(self.driver_memory)} on this login node"
-            )
-        return "\n".join([
-            *self._table(),
-            "",
-            *self.plan.notes,
-            *(
-                f"Truth:        {count:,} values for {job.experiment} at d = {job.d}, "
-                + ("whose cost is not yet measured" if known is None else f"in about {_clock(known)}")
-                for job, count, known, _ in truths
-            ),
-            f"Tasks:        {len(jobs):,}",
-            f"Shards:       {sum(len(job.shards) for job in jobs):,} to compute, {self.plan.shards_reused:,} reused",
-            f"Core-hours:   {seconds / 3600:,.4f}",
-            f"Longest task: {_clock(self._longest()[0] if jobs else 0)}",
-            f"Peak memory:  {memory}",
-            f"Disk:         {size(disk)}",
-        ])  # fmt: skip

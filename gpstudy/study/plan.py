@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gpstudy.study.errors import StudyError
 from gpstudy.study.store.integrity import digest
 from gpstudy.study.store.shards import Box, Shard
 from gpstudy.study.store.spans import gaps
+from gpstudy.study.units import size
 
 PROCESS_MEMORY = 250_000_000  # a worker with its libraries loaded
 MOST_SUBMITTERS = 40  # simulate jobs that load Dask, which takes each half a second
@@ -90,6 +92,16 @@ class Job:
     def from_json(cls, data: dict[str, Any]) -> Job:
         shards = tuple((nu0, Shard(**shard)) for nu0, shard in data["shards"])
         return replace(cls(**data), nu0=tuple(data["nu0"]), shards=shards)
+
+
+def refuse_oversized(jobs: Iterable[Job], limit: int, place: str) -> None:
+    for job in jobs:
+        if job.memory + PROCESS_MEMORY > limit:
+            raise StudyError(
+                f"experiments.{job.experiment}{'.max_n' * ('n' in job.labels)}: at d = {job.d} one task needs about "
+                f"{size(job.memory + PROCESS_MEMORY)} of memory, and {place} has {size(limit)}. "
+                "Ask for fewer points, or choose a --profile with more memory"
+            )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import xarray as xr
 from gpstudy.claims.base import label_text, split_sweep
 from gpstudy.claims.conjectures import matching
 from gpstudy.measures.base import Experiment, Task
+from gpstudy.measures.tolerances import compare
 from gpstudy.model.data import Known
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.study.config import stored_experiment
@@ -21,7 +22,6 @@ from gpstudy.study.planning import portions
 from gpstudy.study.plugin_files import plugins_in
 from gpstudy.study.processes import use_one_thread
 from gpstudy.study.store.cube import cells_of, was_left_out
-from gpstudy.study.tolerances import compare
 from gpstudy.study.validation import suggest
 
 ROWS = 80  # of a longer table, only the ends are printed

@@ -10,9 +10,9 @@ from in_process import outcomes, restated, simulate, verdicts
 
 from gpstudy.claims import CLAIMS
 from gpstudy.claims.base import Results
+from gpstudy.measures.tolerances import compare
 from gpstudy.report import figures
 from gpstudy.study.config import stored_experiment
-from gpstudy.study.tolerances import compare
 
 PATHS = {"truth": "sample_path", "domain": "torus", "d": 1}
 LAW = PATHS | {"nu0": 0.5, "min_n": 1024, "max_n": 1024, "replicates": 8000}

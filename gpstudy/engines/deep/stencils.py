@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import scipy
 
 from gpstudy.engines.deep.patch import Patch, patch
 from gpstudy.model.grid import parity_classes
@@ -36,12 +37,13 @@ def _power_kernel(nu: float, squares: Ints, degree: int) -> Numbers:
     """
     from flint import arb
 
-    distinct, place = np.unique(squares, return_inverse=True)
+    occurs = np.bincount(squares.ravel()) > 0
+    distinct, place = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[squares]
     with _ARB.working():
         order, even = arb(nu) + (arb(2) ** -128 if nu == round(nu) else 0), min(round(nu), degree)
         front = (-order).gamma() / order.gamma() * (order / 2) ** order
         values = [front * ((arb(s) ** order if s else 0) - s**even) for s in distinct.tolist()]
-        return DOUBLE_DOUBLE.array(np.array(values, object)).take(place.reshape(squares.shape))
+        return DOUBLE_DOUBLE.array(np.array(values, object)).take(place)
 
 
 def _to_residuals(shape: Patch) -> Floats:
@@ -55,7 +57,8 @@ def _residual_covariance(shape: Patch, nu: float) -> Numbers:
     """It holds for the residuals whose order is above ν. The others have an infinite variance on fine levels."""
     offsets, anchors = shape.offsets, len(shape.anchors)
     cancelled = int(shape.orders[shape.orders > nu].min()) - 1
-    kernel = _power_kernel(nu, ((offsets[:, None] - offsets) ** 2).sum(axis=2), cancelled)
+    squares = scipy.spatial.distance.cdist(offsets, offsets, "sqeuclidean").astype(np.int64)
+    kernel = _power_kernel(nu, squares, cancelled)
     polynomial = DOUBLE_DOUBLE.array(_to_residuals(shape)[:, :anchors])
     half = (kernel[anchors:] + polynomial @ kernel[:anchors]).T
     return half[anchors:] + polynomial @ half[:anchors]

@@ -6,13 +6,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from gpstudy.study.budget import refuse_oversized
 from gpstudy.study.cluster.base import Cluster, new_token
 from gpstudy.study.cluster.client import Connection
 from gpstudy.study.cluster.profile import Existing
 from gpstudy.study.cluster.worker import DeclareMemory
 from gpstudy.study.errors import StudyError
-from gpstudy.study.plan import PROCESS_MEMORY, Job
+from gpstudy.study.plan import PROCESS_MEMORY, Job, refuse_oversized
 from gpstudy.study.store.integrity import read_json
 
 

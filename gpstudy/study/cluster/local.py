@@ -10,7 +10,6 @@ import psutil
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster
 
 from gpstudy.study import processes
-from gpstudy.study.budget import size
 from gpstudy.study.cluster import openssl, worker
 from gpstudy.study.cluster.base import (
     LOOPBACK,
@@ -22,6 +21,7 @@ from gpstudy.study.cluster.base import (
 )
 from gpstudy.study.cluster.profile import Local
 from gpstudy.study.errors import StudyError
+from gpstudy.study.units import size
 
 STARTUP = 120.0  # seconds for a worker to start
 STOPPED = 5.0  # seconds for which a worker may be suspended

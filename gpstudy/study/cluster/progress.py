@@ -4,22 +4,18 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import timedelta
-from math import ceil
 from typing import Any, TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, TextColumn
 from rich.progress import Progress as Bar
 
+from gpstudy.study.units import clock
+
 LINE_INTERVAL = 10.0  # seconds between lines, where there is no terminal to draw a bar on
 OVERDUE, LEAST_OVERDUE = 10, 30.0  # times a task's estimate, and seconds
 
 logger = logging.getLogger(__name__)
-
-
-def clock(seconds: float) -> str:
-    return str(timedelta(seconds=ceil(seconds)))
 
 
 @dataclass

@@ -5,7 +5,7 @@ import yaml
 from typer.testing import CliRunner
 
 from gpstudy.cli import app
-from gpstudy.study.headline import headline
+from gpstudy.report.headline import headline
 
 ROW = {
     "claim": "ml_limit",
@@ -27,8 +27,8 @@ ROW |= {
 
 def test_a_run_ends_with_its_estimates_and_failures_come_first():
     lines = headline([ROW] * 20 + [ROW | {"verdict": "contradicted"}, ROW | {"claim": "variance_rate"}])
-    assert lines[1] == "  cusps, ml, d = 1, ν₀ = 0.75: 1.2499 [1.2470, inf], predicted = 1.25, contradicted"
-    assert lines[-1] == "  and 9 more"
+    assert lines[1] == "  cusps, ML, d = 1, ν₀ = 0.75: 1.25 [1.247, ∞], predicted = 1.25, contradicted"
+    assert lines[-2:] == ["  and 9 more", "Verdicts: 1 contradicted, 21 consistent"]
 
 
 def test_the_version_is_printed_and_cited():
