@@ -69,7 +69,7 @@ class Cells:
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints]:
         keys = self._keys(self.positions)
-        order = np.argsort(keys)
+        order = np.argsort(keys, kind="stable")  # so that copies are in the same order on every processor
         return keys[order], order
 
     def neighbours(self, which: Ints, offsets: Ints) -> Ints:
