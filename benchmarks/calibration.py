@@ -3,13 +3,16 @@
 A setting has ν₀ from 0.2 to 3, λ from 0.03 to 3 and σ from 0.01 to 100, the last two log-uniform, and a `max_n` from
 the first size up to 262,143. Two in three read a limit of ν̂, and the rest a rate. The truths are the built-in
 functions at any centre, and a user's own with one cusp, two of unequal order, or a kink along a line. One setting in
-ten has no deep levels, and one in ten a truth in float64. The rules were fixed on other seeds than this one.
+ten has no deep levels, and one in ten a truth in float64. Forty more settings, in full precision, have a cusp in the
+ball or the L-shape, or on a side, at a corner or at an end of a domain. The rules were fixed on other seeds.
 
 Each setting is judged as it is, with ν₀ overstated by 2δ, and with every stored ν̂ shifted by 2δ either way.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 
 import numpy as np
 
@@ -17,7 +20,7 @@ from gpstudy.claims import judge
 from gpstudy.claims.readings import limit_resolution
 from tests.in_process import simulate
 
-SEED, SETTINGS = 20270104, 300
+SEED, SETTINGS, AT_THE_BOUNDARY = 20270104, 300, 40
 FUNCTIONS = """
 import numpy as np
 def cut_off(x):
@@ -39,7 +42,7 @@ ATTAINED = "ml_lower_bound", "cv_limit", "data_fit_rate", "scale_rate", "error_r
 @dataclass(frozen=True)
 class Trial:
     settings: dict
-    depth: str  # "full precision", "float64" or "none"
+    depth: str  # "full precision", "float64", "none" or "boundary"
     contradicted: bool  # whether any theorem was
     covered: list[bool]  # by interval
     rate_consistent: list[bool]
@@ -93,6 +96,32 @@ def random_settings(rng: np.random.Generator, dimensions: dict[int, float]) -> t
     return settings | {"nu": max(nu0 + rng.uniform(-0.5 if measure == "scale" else 0.05, 1), 0.2)}, depth
 
 
+def boundary_settings(rng: np.random.Generator) -> dict:
+    along, angle = round(rng.uniform(0.1, 0.9), 3), rng.integers(4)
+    domain, centre = [
+        ("ball", "random"),
+        ("l_shape", "random"),
+        ("cube", [int(rng.integers(2))]),
+        ("cube", [int(rng.integers(2)), along]),
+        ("cube", rng.integers(2, size=2).tolist()),
+        ("l_shape", [0.5, 0.5]),
+        ("l_shape", [0.5, 0.5 + along / 2]),
+        ("ball", [[0.8, 0.9], [0.1, 0.2], [0.5, 0], [0.36, 0.98]][angle]),
+    ][rng.integers(8)]
+    inside = centre == "random"
+    return {
+        "domain": domain,
+        "truth": {"name": "self_similar" if inside else "singular", "centre": [centre]},
+        "nu0": rng.uniform(0.2, 3),
+        "d": 2 if inside else len(centre),
+        "kernel": {"lengthscale": 0.03 * 100 ** rng.random(), "scale": 10 ** rng.uniform(-2, 2)},
+        "max_n": 255,
+        "max_level": None,
+        "amplitudes": 1,
+        "estimators": ["ml", "cv"][: 1 + (rng.random() < 0.3)],
+    }
+
+
 def trial(settings: dict, depth: str, seed: int) -> Trial:
     data = simulate(seed, **settings)
     verdicts, step = judge({"it": data}), 2 * limit_resolution(settings["d"])
@@ -130,6 +159,7 @@ def counts(found: list[Trial]) -> Iterator[dict]:
         return f"{sum(values)} of {len(values)}"
 
     groups = {f"full precision, d = {d}": ("full precision", [d]) for d in (1, 2, 3)}
+    groups |= {"full precision, off the cube or on the boundary": ("boundary", [1, 2])}
     groups |= {"float64": ("float64", [1, 2, 3]), "none": ("none", [1, 2, 3])}
     for label, (depth, dimensions) in groups.items():
         own = [t for t in found if t.depth == depth and t.settings["d"] in dimensions]
@@ -145,5 +175,14 @@ def counts(found: list[Trial]) -> Iterator[dict]:
         }
 
 
+def _numbered(k: int) -> Trial:
+    rng = np.random.default_rng([SEED, k])
+    if k < SETTINGS:
+        return trial(*random_settings(rng, {1: 0.58, 2: 0.38, 3: 0.04}), SEED + k)
+    return trial(boundary_settings(rng), "boundary", SEED + k)
+
+
 def verdicts(quick: bool) -> Iterator[dict]:
-    return counts(list(trials(SEED, 10 if quick else SETTINGS, {1: 0.58, 2: 0.38, 3: 0.04})))
+    numbers = [*range(10), SETTINGS] if quick else range(SETTINGS + AT_THE_BOUNDARY)
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        return counts(list(pool.map(_numbered, reversed(numbers))))

@@ -13,7 +13,7 @@ def simulate(seed=1, **settings):
     """One experiment's group of the cube. It has deep levels only if `max_level` is given; None is their default."""
     if settings.get("measure", "smoothness") in ("smoothness", "scale", "prediction"):
         settings = {"max_level": 0} | settings
-    experiment = parse_study({"seed": seed, "experiments": {"it": settings}}).experiments["it"]
+    [experiment] = parse_study({"seed": seed, "experiments": {"it": settings}}).plain_experiments()
     data = xr.Dataset(coords={"d": list(experiment.d), "nu0": list(experiment.nu0)})
     data = data.assign_coords(replicate=range(experiment.replicates))
     for part in experiment.parts():
