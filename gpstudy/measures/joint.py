@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -17,6 +17,7 @@ from gpstudy.estimators.joint import estimate_jointly
 from gpstudy.estimators.objectives import Family
 from gpstudy.estimators.observed import Sequenced
 from gpstudy.estimators.smoothness import DEFAULT_BOUNDS, LARGEST_NU
+from gpstudy.estimators.surface import Surface
 from gpstudy.measures.base import (
     Arrays,
     Cost,
@@ -33,7 +34,11 @@ from gpstudy.measures.family import KERNEL_FAMILIES, Modelled
 from gpstudy.measures.sampled import GEOMETRY, Sampled, by_nu0
 from gpstudy.model.process import Model
 from gpstudy.model.truths import SamplePath
+from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 PARAMETERS = "nu", "scale", "lengthscale", "noise"
 _CELL = ("estimator", "nu0", "d", "n", "replicate")
@@ -126,31 +131,53 @@ class Joint(Sampled, Modelled):
         data = kernel_cost(methods, task.d, fits, False, len(task.nu0))
         return Cost(data.seconds + fits * sum(part.seconds for part in each), data.memory + each[-1].memory)
 
+    def _model(self, d: int, **estimates: float) -> Model:
+        """With the fixed parameters, and for the others a start that knows nothing of the truth."""
+        fixed: dict[str, Any] = {"nu": self.nu or 1.0, "noise": self.noise, **self.kernel.model_dump()}
+        return Model(**fixed | estimates, kernel_of=partial(self.kernel_at, d))
+
     def _estimate(self, data: Sequenced, family: Family) -> dict[str, float]:
-        """The start knows nothing of the truth, nor of the estimate at any other size."""
+        """It knows nothing of the estimate at any other size."""
         nothing = dict.fromkeys([*PARAMETERS, "error"], np.nan)
         if len(data.y) <= len(self.free) or not data.y.any():
             return nothing | {"status": Status.degenerate}
-        kernel_of = partial(self.kernel_at, data.domain.d)
-        start = Model(
-            self.nu or 1.0, self.kernel.lengthscale, self.kernel.scale, self.noise, kernel_of=kernel_of
+        found = estimate_jointly(
+            data, self._model(data.domain.d), self.free, family, self.bounds, self.engine
         )
-        found = estimate_jointly(data, start, self.free, family, self.bounds, self.engine)
         if not np.isfinite(found.optimum.objective):
             return nothing | {"status": Status.precision_limited}
+        if "nu" in self.free and not found.optimum.curvature[0, 0]:  # the kernel takes no notice of ν here
+            return nothing | {"status": Status.degenerate}
         estimates = {
             name: getattr(found.model, name) for name in (*self.kernel_family.parameters, "scale", "noise")
         }
         return nothing | estimates | {"status": found.status, "error": found.error}
 
-    def compute(self, task: Task) -> Arrays:
-        sample, x, sizes = self.observe(task), self.points(task), self.sizes(task.d)
+    def _each_series(self, task: Task) -> Iterator[Sequenced]:
+        """At each size in turn."""
+        sample, x = self.observe(task), self.points(task)
         if not self.is_stationary or (self.domain == "torus" and self.engine == "sparse"):
             sample = replace(sample, grid=None)
-        fits = []
-        for n, series in itertools.product(sizes, range(sample.data.series)):
-            data = Sequenced.of(self.region(task.d), x[:n], sample, series)
-            fits += [self._estimate(data, family) for family in self.estimators]
-        shape = len(sizes), sample.data.series, len(self.estimators)
+        for n, series in itertools.product(self.sizes(task.d), range(sample.data.series)):
+            yield Sequenced.of(self.region(task.d), x[:n], sample, series)
+
+    def compute(self, task: Task) -> Arrays:
+        fits = [
+            self._estimate(data, family) for data in self._each_series(task) for family in self.estimators
+        ]
+        shape = len(self.sizes(task.d)), -1, len(self.estimators)
         cells = {name: np.reshape([fit[name] for fit in fits], shape).transpose(2, 0, 1) for name in fits[0]}
         return {name: by_nu0(array, task) for name, array in cells.items()} | self.geometry(task)
+
+    def objectives_at(self, task: Task, cells: xr.Dataset) -> Floats:
+        """For a task of one series: by (estimator, n), the objective at the cells' estimates, if they have any."""
+        found, methods = np.full((len(self.estimators), len(cells["n"])), np.nan), self.methods(task.d)
+        for (j, data), (k, family) in itertools.product(
+            enumerate(self._each_series(task)), enumerate(self.estimators)
+        ):
+            own = {name: cells[name].isel(estimator=k, n=j).item() for name in self.free}
+            if all(value > 0 for value in own.values()):
+                model, method = self._model(task.d, **own), methods[len(data.y)]
+                surface = Surface.arranged(data, family, model, model.basis, sparse=bool(method.neighbours))
+                found[k, j] = surface.at(model, profiled=False).objective
+        return found

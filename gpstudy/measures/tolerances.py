@@ -12,13 +12,15 @@ import xarray as xr
 
 from gpstudy.engines.factor import TOLERANCE
 from gpstudy.estimators.objectives import FAMILIES
-from gpstudy.measures.base import Experiment
+from gpstudy.measures.base import Experiment, Task
+from gpstudy.measures.joint import Joint
 from gpstudy.status import Status
 
 RELATIVE = 10 * TOLERANCE
 _SEARCH = 2e-4  # the loosest tolerance of a search, which may stop one step sooner or later
 _SCAN_STEP = 0.45  # relative: a scan that is on the verge of stopping may take one step more
 _LAST_STEP = 0.05  # relative: the scan's finest step, by which the end of the ladder may move
+_VALLEY = 0.25  # in an objective of several parameters, which rises so much over half a standard error
 _RESOLVED = 0.02  # relative: a prediction's error is `ok` while rounding is a hundredth of it
 
 
@@ -80,8 +82,25 @@ def _trimmed(part: Experiment, d: int, data: xr.Dataset, reach: np.ndarray) -> x
     )
 
 
+def _joint_ratios(part: Joint, task: Task, new: xr.Dataset, old: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Estimates that are made together can slide far along a valley, so they are compared by their objectives."""
+    rise = abs(part.objectives_at(task, old) - part.objectives_at(task, new))
+    moved = xr.concat([~_same(new[name], old[name]) for name in part.free], "parameter").any("parameter")
+    ratio = xr.DataArray(np.nan_to_num(rise / _VALLEY, nan=np.inf), dims=("estimator", "n"))
+    # At the end of a valley lies a bound, and with it another status.
+    settled = (new["status"] <= Status.at_upper_bound) & (old["status"] <= Status.at_upper_bound)
+    excused = {"status": moved & settled, "error": moved}
+    return dict.fromkeys(part.free, xr.where(moved, ratio, 0.0)) | {
+        name: xr.where(excuse | _same(new[name], old[name]), 0.0, np.inf) for name, excuse in excused.items()
+    }
+
+
+def _same(a: xr.DataArray, b: xr.DataArray) -> xr.DataArray:
+    return (a == b) | (a.isnull() & b.isnull())
+
+
 def compare(
-    part: Experiment, d: int, new: xr.Dataset, old: xr.Dataset, shaken: Sequence[xr.Dataset] = ()
+    part: Experiment, task: Task, new: xr.Dataset, old: xr.Dataset, shaken: Sequence[xr.Dataset] = ()
 ) -> dict[str, float]:
     """For each variable, the largest difference as a multiple of what is allowed.
 
@@ -90,15 +109,17 @@ def compare(
     old = old.map(lambda variable: variable.transpose(*new[variable.name].dims))
     if "searched_to" in old:  # terms are compared as far as both scans went
         reach = np.minimum(old["searched_to"].values, new["searched_to"].values)
-        new, old = (_trimmed(part, d, data, reach) for data in (new, old))
+        new, old = (_trimmed(part, task.d, data, reach) for data in (new, old))
     ratios = {}
     for name in (name for name in part.variables if name in old):
         a, b = new[name].astype(float), old[name].astype(float)
-        same = (a == b) | (a.isnull() & b.isnull())
+        same = _same(a, b)
         if "nu_node" in a.dims and "replicate" not in a.dims:  # other cells may have searched further
             same |= a.isnull()
         moved = sum(abs(other[name] - a).fillna(0) for other in shaken)
         with np.errstate(invalid="ignore", divide="ignore"):
             ratio = (abs(a - b) / (_allowed(name, old, new) + 3 * moved)).fillna(np.inf)
         ratios[name] = float(ratio.where(~same, 0.0).max())
+    if isinstance(part, Joint) and max(ratios.values()) > 1:
+        ratios |= {name: float(own.max()) for name, own in _joint_ratios(part, task, new, old).items()}
     return ratios

@@ -183,10 +183,10 @@ def replay(cube: Mapping[str, xr.Dataset], cell: Cell, *, run_code: bool) -> Rep
         if was_left_out(stored, part, cell.d):
             continue
         computed = part.dataset(task if part.needs_values else replace(task, values=None))
-        found = compare(part, cell.d, computed, stored)
+        found = compare(part, task, computed, stored)
         if task.values is not None and max(found.values()) > 1:
             found = compare(
-                part, cell.d, computed, stored, [part.dataset(_shaken(task, part, k)) for k in range(3)]
+                part, task, computed, stored, [part.dataset(_shaken(task, part, k)) for k in range(3)]
             )
         differences |= found
         pairs.append((computed, stored))

@@ -96,6 +96,12 @@ def test_a_kernel_without_a_smoothness_has_its_own_parameters_estimated_in_full_
     assert last["lengthscale"].item() == pytest.approx(0.2 * 2**0.5, rel=0.05)
 
 
+def test_a_kernel_that_takes_no_notice_of_nu_gives_no_estimate():
+    ignoring = OWN | {"source": "import numpy as np\ndef k(r, nu, length):\n    return np.exp(-r / length)"}
+    data = simulate(**PATHS | {"family": ignoring, "max_n": 31})
+    assert (data["status"] == Status.degenerate).all() and data["nu"].isnull().all()
+
+
 def test_the_joint_limit_on_paths_can_fail():
     data = simulate(**PATHS | {"min_n": 127, "max_n": 1023, "replicates": 8})
     assert outcome(data, "joint_limit", "limit of ν̂") != "contradicted"

@@ -10,6 +10,7 @@ from in_process import outcomes, restated, simulate, verdicts
 
 from gpstudy.claims import CLAIMS
 from gpstudy.claims.base import Results
+from gpstudy.measures.base import Task
 from gpstudy.measures.tolerances import compare
 from gpstudy.report import figures
 from gpstudy.study.config import stored_experiment
@@ -123,5 +124,6 @@ def test_kernel_flow_comes_within_a_hundredth_and_has_no_claim_on_the_cube():
 def test_a_replay_of_a_new_measure_agrees_with_itself_and_sees_a_change(claim, variable):
     part = stored_experiment(json.loads(small(claim).attrs["settings"]))
     cell = small(claim).isel(nu0=0, d=0, replicate=0, drop=True)
-    assert max(compare(part, 1, cell, cell).values()) == 0
-    assert compare(part, 1, cell, cell.assign({variable: 1.1 * cell[variable]}))[variable] > 1
+    task = Task(1, 1, part.nu0[:1], range(1))
+    assert max(compare(part, task, cell, cell).values()) == 0
+    assert compare(part, task, cell, cell.assign({variable: 1.1 * cell[variable]}))[variable] > 1

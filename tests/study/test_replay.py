@@ -1,5 +1,6 @@
 """Recomputing tells honest cubes from changed ones."""
 
+import numpy as np
 import pytest
 from study.harness import gpstudy, write_study
 
@@ -8,15 +9,19 @@ from gpstudy.study.replay import Cell, replay
 pytestmark = pytest.mark.xdist_group("one cluster")
 # Its factorisations in float64 come close to the end of that rung.
 SMOOTH = {"truth": "sample_path", "nu0": 2.5, "d": 1, "max_n": 511, "estimators": ["ml", "cv", "cv_profiled"]}
+# Without noise in the data, its estimates of the noise and of λ lie in flat valleys.
+JOINT = {"measure": "joint", "truth": "sample_path", "nu0": 1.5, "d": 1, "min_n": 127, "max_n": 255}
+JOINT |= {"free": ["nu", "scale", "lengthscale", "noise"]}
 OTHER_PROCESSOR = {"OPENBLAS_CORETYPE": "Nehalem", "OPENBLAS_NUM_THREADS": 2}
 
 
 def test_an_honest_archive_agrees_under_other_rounding(tmp_path):
-    config = write_study(tmp_path, {"seed": 11, "experiments": {"it": SMOOTH | {"replicates": 6}}})
+    experiments = {"it": SMOOTH | {"replicates": 6}, "joint": JOINT | {"replicates": 6}}
+    config = write_study(tmp_path, {"seed": 11, "experiments": experiments})
     gpstudy("run", config, "--cores", 1, cwd=tmp_path)
     gpstudy("archive", "results", "it.zip", cwd=tmp_path)
-    output = gpstudy("verify", "it.zip", "--recompute", 6, cwd=tmp_path, env=OTHER_PROCESSOR)
-    assert output.count("agrees with the cube") == 6
+    output = gpstudy("verify", "it.zip", "--recompute", 12, cwd=tmp_path, env=OTHER_PROCESSOR)
+    assert output.count("agrees with the cube") == 12
 
 
 @pytest.mark.parametrize(
@@ -36,6 +41,16 @@ def test_a_real_change_is_caught(simulate, name, change):
     cube, cell = simulate({"it": SMOOTH | {"max_n": 31, "replicates": 2}}).cube, Cell("it", 1, 2.5, 1)
     assert replay(cube, cell, run_code=False).agrees
     cube["it"][name] = change(cube["it"][name]).transpose(*cube["it"][name].dims)
+    assert not replay(cube, cell, run_code=False).agrees
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"), [("nu", 1.01), ("scale", 1.1), ("lengthscale", 1.1), ("noise", np.nan), ("status", 4)]
+)
+def test_a_real_change_to_a_joint_estimate_is_caught(simulate, name, factor):
+    cube, cell = simulate({"it": JOINT | {"estimators": "ml"}}).cube, Cell("it", 1, 1.5, 0)
+    assert replay(cube, cell, run_code=False).agrees
+    cube["it"][name] = cube["it"][name] * factor
     assert not replay(cube, cell, run_code=False).agrees
 
 
