@@ -28,10 +28,11 @@ SECTIONS = {
     "growth": ("Growth with n", "tasks.growth"),
     "pipeline": ("The pipeline", "pipeline.run"),
     "questions": ("Paths, sweeps and claims from Python", "questions.own_questions"),
+    "features": ("Each kind of experiment", "features.small_and_large"),
     "workers": ("Two workers against one", "workers.two_against_one"),
     "sleeping": ("Thirty-two workers", "workers.sleeping"),
 }
-WHOLE_RUNS = ("pipeline", "workers", "sleeping")  # which --quick leaves out unless they are named
+WHOLE_RUNS = ("pipeline", "features", "workers", "sleeping")  # which --quick leaves out unless they are named
 NEED_DATA = ("gpboost", "heaton")  # from the folder that GPSTUDY_DATA names
 
 

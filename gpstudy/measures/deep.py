@@ -29,6 +29,7 @@ from gpstudy.numerics.arithmetic import FLOAT64
 # By dimension: the seconds and bytes that one level of one function takes, if it has one cusp.
 _LEVEL_COST = {1: (0.005, 2e4), 2: (0.015, 2e5), 3: (0.1, 1.5e6), 4: (1.0, 8e6)}
 _ROUGH_EVERYWHERE = 20  # times the seconds
+_ONE_SIDED_SECONDS = {1: 0.2, 2: 5.0, 3: 15.0, 4: 60.0}  # for one function's stencils beside the boundary
 
 
 class Deep(WithDeepLevels):
@@ -88,8 +89,10 @@ class Deep(WithDeepLevels):
             visited.append(search_cost(self, task, methods, cv, searches * amplitudes, amplitudes))
         seconds, memory = _LEVEL_COST[d]
         seconds = seconds * (_ROUGH_EVERYWHERE if isinstance(self.truth, Weierstrass) else 1)
+        near_the_boundary = top > base and (self.domain != "cube" or self.truth.kind == "singular")
         return Cost(
             sum(part.seconds for part in visited)
+            + series * near_the_boundary * _ONE_SIDED_SECONDS[d]
             + series * (top - base) * (seconds + 1e-4 * searches * amplitudes),
             max(part.memory for part in visited) + int(2e8 + series * (top - base) * memory),
         )

@@ -6,8 +6,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, FLOAT64, LADDER, Arb, Arithmetic, Floats, Numbers
+
+_SMALL = 1024  # points
 
 
 def squared_distances(x: Floats, y: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
@@ -59,6 +62,15 @@ class Radial(Kernel):
 
     def diagonal(self, x: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         return self.matrix(x[:1], x[:1], arithmetic)[0][np.zeros(len(x), int)]
+
+    def gram(self, x: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        """The sparse engine's many small matrices evaluate each pair of points once."""
+        if arithmetic != FLOAT64 or len(x) > _SMALL:
+            return super().gram(x, arithmetic)
+        values = self.correlation(np.append(scipy.spatial.distance.pdist(x, "sqeuclidean"), 0.0))
+        gram = scipy.spatial.distance.squareform(values[:-1], checks=False)
+        np.fill_diagonal(gram, values[-1])
+        return gram
 
     def matrix(self, x: Floats, y: Floats, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         with arithmetic.working():

@@ -41,10 +41,17 @@ class Wendland(Radial):
                 f"not {self.nu} and {self.lengthscale}"
             )
 
-    def matrix(self, x: Any, y: Any, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+    def _check(self, x: Any) -> None:
         if x.shape[1] // 2 > max(1, self.d // 2):
             raise ValueError(f"this Wendland kernel is not positive definite here; give it d={x.shape[1]}")
+
+    def matrix(self, x: Any, y: Any, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        self._check(x)
         return super().matrix(x, y, arithmetic)
+
+    def gram(self, x: Any, arithmetic: Arithmetic = FLOAT64) -> Numbers:
+        self._check(x)
+        return super().gram(x, arithmetic)
 
     def correlation(self, squares: Numbers, arithmetic: Arithmetic = FLOAT64) -> Numbers:
         z = squares.reshape(-1) / self.lengthscale / self.lengthscale
@@ -87,7 +94,8 @@ class _Series:
 def _polynomial(coefficients: Numbers, x: Numbers) -> Numbers:
     total = 0.0 * x
     for k in reversed(range(len(coefficients))):
-        total = total * x + coefficients[k : k + 1]
+        total *= x
+        total += coefficients[k : k + 1]
     return total
 
 
