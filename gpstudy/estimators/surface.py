@@ -73,11 +73,8 @@ class Surface:
         cls, data: Observed, family: Family, model: Model, basis: Basis, sparse: bool = False
     ) -> Surface:
         """For models near this one, with a mean within `basis`, on the exact engine or on the sparse one."""
-        metric, regression, n = (
-            _short(model.metric(data.domain)),
-            Regression(data.domain, data.x),
-            len(data.y),
-        )
+        metric, n = _short(model.metric(data.domain)), len(data.y)
+        regression = Regression(data.domain, data.x)
         engine: EngineName = "sparse" if sparse else "exact"
         if isinstance(data, Sequenced):
             grid = data.sample.grid  # the torus's exact engine is quicker than any sparse one

@@ -172,9 +172,8 @@ class Joint(Sampled, Modelled):
     def objectives_at(self, task: Task, cells: xr.Dataset) -> Floats:
         """For a task of one series: by (estimator, n), the objective at the cells' estimates, if they have any."""
         found, methods = np.full((len(self.estimators), len(cells["n"])), np.nan), self.methods(task.d)
-        for (j, data), (k, family) in itertools.product(
-            enumerate(self._each_series(task)), enumerate(self.estimators)
-        ):
+        series = list(self._each_series(task))
+        for (k, family), (j, data) in itertools.product(enumerate(self.estimators), enumerate(series)):
             own = {name: cells[name].isel(estimator=k, n=j).item() for name in self.free}
             if all(value > 0 for value in own.values()):
                 model, method = self._model(task.d, **own), methods[len(data.y)]

@@ -77,11 +77,8 @@ def descend(
     d, outline = region.d, OUTLINES[type(region)]
     cells = Cells.all_of(first, d)
     cells = cells[outline.share_inside(cells) > 0]
-    weights, inherited, followed = (
-        np.ones((SAMPLES, len(cells))),
-        np.zeros(len(cells)),
-        np.ones(len(cells), bool),
-    )
+    weights, inherited = np.ones((SAMPLES, len(cells))), np.zeros(len(cells))
+    followed = np.ones(len(cells), bool)  # on the first level, every cell has all its neighbours
     exponent, log_square = math.frexp(size)[1] + DIGIT_BITS, 2 * math.log(size)
     in_float64 = Reader(function, outline, FLOAT64, exponent)
     log_noise = -math.inf if any_precision else _log_noise(in_float64, d, rng)
