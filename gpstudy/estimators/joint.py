@@ -33,6 +33,7 @@ ROUGH = 0.05  # the tolerance on the objective before the last stage
 _ROUGH_FROM = 200, 500  # points, on a line and otherwise, from which few neighbours cost less than exactness
 _MOST_ARRANGEMENTS = 4
 _LAST_STEP = 1.0  # the gain of a step of one standard error, which scoring takes with little error of its own
+_LEVEL = 1.0  # the standard error of log λ from which the objective may be level out to λ = ∞
 _NEGLIGIBLE = 0.25  # of a standard error
 
 
@@ -67,7 +68,27 @@ def estimate_jointly(
     if few is not data:
         surface = rough_surface(data, family, best.model, model.basis)
         best = descend(surface, chart, best.model, ROUGH)
-    return finish(surface, best, engine)
+    return _or_endless(finish(surface, best, engine))
+
+
+def _or_endless(found: Joint) -> Joint:
+    """The estimate with the longest λ instead, if that is better.
+
+    Where the objective levels off as λ grows, a descent stops once its steps gain little, at a λ that means nothing.
+    """
+    best, chart, model = found.optimum, found.optimum.chart, found.model
+    if found.status != Status.ok or "lengthscale" not in chart.names or "scale" not in chart.free:
+        return found
+    k = chart.names.index("lengthscale")
+    if 2 * inverse(best.curvature)[k, k] < _LEVEL**2 or best.value.bits > DOUBLE_DOUBLE.bits:
+        return found
+    stretch = LONGEST * chart.diameter(model) / model.lengthscale
+    # On fine scales the data determine σ/λ^ν.
+    start = replace(model, lengthscale=stretch * model.lengthscale, scale=model.scale * stretch**model.nu)
+    other = descend(found.surface, chart.holding(start, "lengthscale"), start, ROUGH, best.objective)
+    if other.objective >= best.objective or _status(other) > Status.at_upper_bound:
+        return found
+    return replace(found, optimum=other, status=Status.at_upper_bound, cruder=None)
 
 
 def rough_surface(data: Observed, family: Family, model: Model, basis: Basis) -> Surface:

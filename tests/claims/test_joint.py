@@ -102,6 +102,17 @@ def test_a_kernel_that_takes_no_notice_of_nu_gives_no_estimate():
     assert (data["status"] == Status.degenerate).all() and data["nu"].isnull().all()
 
 
+def test_no_longer_lengthscale_is_better_where_cv_levels_off():
+    settings = PATHS | {"domain": "torus", "estimators": "cv", "min_n": 8192, "max_n": 8192, "replicates": 6}
+    free, held = simulate(**settings), simulate(**settings, free=["nu", "scale"], kernel={"lengthscale": 30})
+    part = stored_experiment(json.loads(free.attrs["settings"]))
+    for k in range(6):
+        task = Task(1, 1, (0.75,), range(k, k + 1))
+        ours, longer = (part.objectives_at(task, data.isel(replicate=k)).item() for data in (free, held))
+        assert ours < longer + 1e-3
+    assert (free["status"] == Status.at_upper_bound).any()
+
+
 def test_the_joint_limit_on_paths_can_fail():
     data = simulate(**PATHS | {"min_n": 127, "max_n": 1023, "replicates": 8})
     assert outcome(data, "joint_limit", "limit of ν̂") != "contradicted"
