@@ -117,24 +117,26 @@ class Joint(Sampled, Modelled):
         of_matern_paths = isinstance(self.truth, SamplePath) and self.family == "matern"
         return super().facts() | {"true_model": of_matern_paths and wrong <= set(self.free)}
 
-    def _fit_cost(self, n: int, method: Method, d: int) -> Cost:
-        if method.periodic:
-            return Cost(_OVERHEAD + 1e-6 * len(self.free) * n / d, 200 * n)
-        found = kernel_cost({n: method}, d, 1, "cv" in self.estimators, _PASSES * len(self.free))
+    def cost(self, task: Task) -> Cost:
         # An infinitely smooth kernel needs Arb, unless there is noise.
         in_arb = self.family in ("gaussian", "cauchy", "hardy") and not (self.noise or "noise" in self.free)
-        return Cost(_OVERHEAD + found.seconds + in_arb * 20 * arb_seconds(min(n, 512)), 2 * found.memory)
 
-    def cost(self, task: Task) -> Cost:
+        def one_fit(n: int, method: Method) -> Cost:
+            if method.periodic:
+                return Cost(1e-6 * len(self.free) * n / task.d, 200 * n)
+            found = kernel_cost({n: method}, task.d, 1, "cv" in self.estimators, _PASSES * len(self.free))
+            return Cost(found.seconds + in_arb * 20 * arb_seconds(min(n, 512)), 2 * found.memory)
+
         fits, methods = len(task.nu0) * len(task.replicates) * len(self.estimators), self.methods(task.d)
-        each = [self._fit_cost(n, method, task.d) for n, method in methods.items()]
+        each = [one_fit(n, method) for n, method in methods.items()]
         data = kernel_cost(methods, task.d, fits, False, len(task.nu0))
-        return Cost(data.seconds + fits * sum(part.seconds for part in each), data.memory + each[-1].memory)
+        seconds = fits * sum(part.seconds + _OVERHEAD for part in each)
+        return Cost(data.seconds + seconds, data.memory + each[-1].memory)
 
-    def _model(self, d: int, **estimates: float) -> Model:
+    def _model(self, d: int, **estimates: Any) -> Model:
         """With the fixed parameters, and for the others a start that knows nothing of the truth."""
-        fixed: dict[str, Any] = {"nu": self.nu or 1.0, "noise": self.noise, **self.kernel.model_dump()}
-        return Model(**fixed | estimates, kernel_of=partial(self.kernel_at, d))
+        given = {"nu": self.nu or 1.0, "noise": self.noise, **self.kernel.model_dump()} | estimates
+        return Model(**given, kernel_of=partial(self.kernel_at, d))
 
     def _estimate(self, data: Sequenced, family: Family) -> dict[str, float]:
         """It knows nothing of the estimate at any other size."""
