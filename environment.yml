@@ -22,7 +22,7 @@ dependencies:
   - platformdirs>=4.2
   - psutil>=6
   - pyarrow>=18
-  - pydantic>=2.11
+  - pydantic>=2.12
   - python-flint>=0.8
   - pyyaml>=6.0.1
   - rich>=13.7
