@@ -25,7 +25,7 @@ def _task(settings: dict, full: bool = False, extent: str = "search") -> tuple[f
             return f"{float((status == Status.ok).mean()):.0%} ok"
         n, method = list(experiment.methods(d).items())[-1]
         sample, others = experiment.observe(task), []
-        terms = evaluate(sample, method, experiment.kernel_at(1.75), [n], True)
+        terms = evaluate(sample, method, experiment.kernel_at(d, 1.75), [n], True)
         if extent == "first count":
             return f"one evaluation, in {terms[n].bits} bits"
         for m in (method.cruder().neighbours, *(more.neighbours for more in method.refinements(n))):
