@@ -16,6 +16,7 @@ SECTIONS = {
     "torus_sparse": ("The sparse engine against the torus's", "torus.sparse_against_exact"),
     "deep": ("Deep levels", "deep.against_lattice"),
     "verdicts": ("Verdicts on random settings", "calibration.verdicts"),
+    "wrong_models": ("Verdicts on paths of another model", "wrong_models.verdicts"),
     "fits": ("Joint fits", "fits.in_process"),
     "coverage": ("Default fits to simulated data", "coverage.of_intervals"),
     "gpboost": ("Fits to public data", "published.against_gpboost"),

@@ -13,6 +13,7 @@ import numpy as np
 from gpstudy.claims.base import Finding, Measurement, Relation, Results
 from gpstudy.claims.envelopes import DECISIVE_LEVEL, FIRST_LEVEL, GO_DEEPER, envelope_slopes, worst_member
 from gpstudy.claims.rates import FEWEST_SIZES, estimate_rate
+from gpstudy.measures.base import NO_NU0
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _LEAST_STEP = 1.5  # between sizes; over a shorter one a slope is mostly noise
-_POINTS_PER_LENGTH = 32  # along an axis; with fewer, slopes can be steady and yet far from their limit
+POINTS_PER_LENGTH = 32  # along an axis; with fewer, slopes can be steady and yet far from their limit
 _TRUTHS_LENGTH = 0.2
 _STENCIL_ERROR = 0.02  # in the logarithm of a quantity on a deep level
 _CURVE_POINTS = 60  # of a deep curve, in a verdict
@@ -67,12 +68,14 @@ class Case:
         if self.results.measure not in ("variance", "trace", "scale", "prediction", "quadrature"):
             return True
         length = min(self.results.lengthscale, _TRUTHS_LENGTH)
-        return n ** (1 / self.d) * length >= _POINTS_PER_LENGTH
+        return n ** (1 / self.d) * length >= POINTS_PER_LENGTH
 
     def finding(
         self, relation: Relation, predicted: float, resolution: float, found: Measurement | None, **more: Any
     ) -> Finding:
-        nu0 = None if self.kind == "smooth" else self.labels.get("nu0")
+        undeclared = self.kind is None and "truth" in self.results.settings
+        has_none = self.kind == "smooth" or (undeclared and tuple(self.results.settings["nu0"]) == NO_NU0)
+        nu0 = None if has_none else self.labels.get("nu0")
         labels: dict[str, Any] = {
             "d": self.labels.get("d"),
             "nu0": nu0,

@@ -11,7 +11,7 @@ from gpstudy.claims.asymptotics import Asymptotics, together
 from gpstudy.claims.base import UNPREDICTED, Claim, Finding, Measurement, Plot, Results
 from gpstudy.claims.curves import Case, cases
 from gpstudy.claims.rates import FEWEST_SIZES
-from gpstudy.claims.readings import limit_resolution, with_status_of_nu
+from gpstudy.claims.readings import limit_resolution, with_endless_lengthscale_ok
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
@@ -101,7 +101,7 @@ def _noise_estimated(results: Results) -> Iterator[Finding]:
     for case in cases(results, "joint", "d", "nu0", "estimator"):
         if not _is_free(case, "nu"):
             continue
-        n, nu, note = with_status_of_nu(case).curve(case.data["nu"])
+        n, nu, note = with_endless_lengthscale_ok(case).curve(case.data["nu"])
         errors, enough = nu - case.nu0, len(n) >= FEWEST_SIZES and nu.shape[1] >= _ENOUGH_REPLICATES
         yield case.finding(
             "=",

@@ -2,63 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-import numpy as np
-
-from gpstudy.claims.base import Claim, Finding, Measurement, Plot, Results
-from gpstudy.claims.curves import Case, cases
-from gpstudy.claims.limits import mean_limit
-from gpstudy.claims.readings import limit_resolution
-from gpstudy.claims.trajectories import Trajectories, trajectories
+from gpstudy.claims.asymptotics import Asymptotics
+from gpstudy.claims.base import Claim, Plot
+from gpstudy.claims.curves import Case
 from gpstudy.estimators.kernel_flow import KERNEL_FLOW
 
-_FEWEST_LEVELS = 8  # for a fit of three parameters
+
+def _predicted(case: Case) -> float:
+    return (case.nu0 - case.d) / 2
 
 
-def _unmet(case: Case, predicted: float) -> str:
+def _unmet(case: Case) -> str:
     settings, (low, high) = case.results.settings, case.results.settings["bounds"]
     if (settings["domain"], settings["design"], settings["family"]) != ("torus", "dyadic", "matern"):
         return "the result is for the Matérn kernel on the torus's lattice"
     if case.nu0 <= case.d:
         return "the result needs ν₀ > d"
-    return "" if low < predicted < high else f"the limit {predicted:g} lies outside the search"
-
-
-def _sharpened(found: Measurement | None, paths: Trajectories) -> Measurement | None:
-    """The same interval about a better estimate. Paths have no deep levels, so the origin of the levels matters.
-
-    The mean estimate is taken to be limit + c/(level − origin), which is a linear regression on the later half.
-    """
-    later = (paths.levels >= paths.levels[-1] / 2) & paths.ok[:, paths.unit].all(axis=1)
-    if found is None or later.sum() < _FEWEST_LEVELS:
-        return found
-    level, nu = paths.levels[later], paths.nu[later, paths.unit].mean(axis=1)
-    low, high = found.interval()
-    limit = float(
-        np.linalg.lstsq(np.column_stack([level, nu, np.ones(len(nu))]), level * nu)[0][0].clip(low, high)
-    )
-    return Measurement(limit, limit - low, high - limit)
-
-
-def _kernel_flow_limit(results: Results) -> Iterator[Finding]:
-    for case in cases(results, "smoothness", "d", "nu0", "estimator"):
-        if case.labels["estimator"] == KERNEL_FLOW and case.kind == "sample_path":
-            paths, predicted = trajectories(results, KERNEL_FLOW, case.nu0, case.d), (case.nu0 - case.d) / 2
-            reading = mean_limit(paths, "=")
-            curve = {"sizes": paths.n, "curve": paths.nu[:, paths.unit].mean(axis=1)}
-            yield case.finding(
-                "=",
-                predicted,
-                limit_resolution(case.d),
-                _sharpened(reading.measurement, paths),
-                unmet=_unmet(case, predicted),
-                doubt=reading.doubt,
-                remedy=reading.remedy,
-                can_contradict=reading.can_contradict,
-                must_miss_by=limit_resolution(case.d),
-                details=reading.details | curve,
-            )
+    return "" if low < _predicted(case) < high else f"the limit {_predicted(case):g} lies outside the search"
 
 
 CLAIMS = [
@@ -68,7 +28,15 @@ CLAIMS = [
         r"On sample paths on the torus with $\nu_0 > d$, the kernel flow estimate tends to $(\nu_0 - d)/2$, "
         r"where ML tends to $\nu_0$.",
         r"the limit of the mean of $\hat\nu$",
-        _kernel_flow_limit,
+        Asymptotics(
+            measure="smoothness",
+            quantity="nu",
+            reading="limit",
+            relation="=",
+            predicted=_predicted,
+            applies=lambda case: case.labels["estimator"] == KERNEL_FLOW and case.kind == "sample_path",
+            unmet=_unmet,
+        ),
         Plot(
             "slow_limit",
             r"$\hat\nu$",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpstudy.claims.base import Measurement, Relation, Results
+from gpstudy.claims.curves import POINTS_PER_LENGTH
 from gpstudy.claims.envelopes import (
     DECISIVE_LEVEL,
     FIRST_LEVEL,
@@ -17,13 +18,16 @@ from gpstudy.claims.envelopes import (
     envelope_slopes,
     worst_member,
 )
+from gpstudy.claims.slow_paths import extrapolated_mean
 from gpstudy.claims.trajectories import Trajectories, longest_trajectories, trajectories
+from gpstudy.estimators.objectives import ESTIMATORS
 from gpstudy.numerics.arithmetic import Floats
 from gpstudy.status import Status
 
 _ENOUGH_REPLICATES = 8  # for their spread to give a standard error
 _DOUBT_IN_LEVEL = 2.0  # by how many levels log₂(λ/h) may misplace the origin from which estimates close in
 _GET_DEPTH = "estimates close in like 1/log n, so use the dyadic design with deep levels"
+_TOO_FEW = "too few sizes are in the asymptotic range: raise max_n"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Reading:
     remedy: str = "raise max_n"
     note: str = ""
     can_contradict: bool = True
+    extrapolated: bool = False  # far beyond the last size, so that only a miss by more than δ counts
     details: dict[str, Any] = field(default_factory=dict)
 
 
@@ -41,8 +46,13 @@ def read_limit(results: Results, estimator: str, nu0: float, d: int, relation: R
     visited = trajectories(results, estimator, nu0, d)
     if results.facts["kind"] != "sample_path":
         return function_limit(longest_trajectories(results, estimator, nu0, d), visited, relation)
-    true_model = results.facts["true_model"] and visited.amplitudes[visited.unit] == 1
-    return path_limit(visited) if true_model else mean_limit(visited, relation)
+    truth, true_model = results.settings["truth"], results.facts["true_model"]
+    if "python" in truth or results.noise:
+        return _unknown_path_limit(visited, relation)
+    like_ml_or_cv = estimator in ESTIMATORS or results.facts["theorems"][estimator]
+    if true_model and like_ml_or_cv and visited.amplitudes[visited.unit] == 1:
+        return path_limit(visited)
+    return _slow_path_limit(visited, min(visited.lengthscale, truth.get("lengthscale") or math.inf))
 
 
 def _envelopes_of(t: Trajectories, nu: Floats, status: np.ndarray, error: Floats) -> Envelopes | None:
@@ -85,10 +95,15 @@ def _stray_member(visited: Trajectories, followed: int) -> str:
     )
 
 
-def function_limit(t: Trajectories, visited: Trajectories, relation: Relation) -> Reading:
-    """The lim inf, the lim sup or both, as the relation needs, for the worst member of a family of functions."""
+def function_limit(
+    t: Trajectories, visited: Trajectories, relation: Relation, without_depth: str = _GET_DEPTH
+) -> Reading:
+    """The lim inf, the lim sup or both, as the relation needs, for the worst member of a family of functions.
+
+    `without_depth` is the remedy for a wide interval where there are no deep levels.
+    """
     details: dict[str, Any] = t.tail_summary()
-    remedy, followed = GO_DEEPER if t.deep else _GET_DEPTH, t.nu.shape[2]
+    remedy, followed = GO_DEEPER if t.deep else without_depth, t.nu.shape[2]
     members = [
         _envelopes_of(t, *(a[:, t.unit, k] for a in (t.nu, t.status, t.error))) for k in range(followed)
     ]
@@ -109,16 +124,40 @@ def function_limit(t: Trajectories, visited: Trajectories, relation: Relation) -
     )
 
 
-def mean_limit(t: Trajectories, relation: Relation) -> Reading:
-    """For paths of another process than the model's, which close in as slowly as functions: that of their mean."""
+def _summary_with_mean(t: Trajectories) -> dict[str, Any]:
+    return t.tail_summary() | {"sizes": t.n, "curve": t.nu[:, t.unit].mean(axis=1)}
+
+
+def _unknown_path_limit(t: Trajectories, relation: Relation) -> Reading:
+    """Noisy paths, or those of a user's process, may hide a rougher part. Their mean is read as a function is."""
     mean = replace(
         t,
         nu=t.nu.mean(2, keepdims=True),
         status=t.status.max(2, keepdims=True),
         error=t.error.mean(2, keepdims=True),
     )
-    reading = function_limit(mean, mean, relation)
-    return replace(reading, remedy="raise max_n", details=reading.details | t.tail_summary())
+    reading = function_limit(mean, mean, relation, "raise max_n")
+    return replace(reading, details=reading.details | _summary_with_mean(t))
+
+
+def _censored(t: Trajectories) -> str:
+    """Why the mean over paths cannot be read, if some of their last estimates are not `ok`."""
+    count = int((~t.ok[-1, t.unit]).sum())
+    remedy = "widen bounds or raise max_n"
+    return f"{count} of {t.nu.shape[2]} estimates at the last n are not ok: {remedy}" if count else ""
+
+
+def _slow_path_limit(t: Trajectories, shortest_lengthscale: float) -> Reading:
+    """For Matérn paths under another model, or by another estimator than ML or CV."""
+    measured, remedy = extrapolated_mean(t), "raise max_n or replicates"
+    return Reading(
+        measured,
+        "" if measured else _censored(t) or _TOO_FEW,
+        remedy,
+        can_contradict=bool(2 ** t.levels[-1] * shortest_lengthscale >= POINTS_PER_LENGTH),
+        extrapolated=True,
+        details=_summary_with_mean(t),
+    )
 
 
 def path_limit(t: Trajectories) -> Reading:
@@ -128,9 +167,8 @@ def path_limit(t: Trajectories) -> Reading:
     used = t.first(sizes=-1) if len(t.n) > 1 and t.n[-1] < 1.5 * t.n[-2] else t
     n, nu, replicates = used.n, used.nu[:, t.unit], t.nu.shape[2]
     if len(nu) < 3 or n[-1] < 100:
-        return Reading(None, "too few sizes are in the asymptotic range: raise max_n", details=details)
-    if censored := int((~used.ok[-1, t.unit]).sum()):
-        doubt = f"{censored} of {replicates} estimates at the last n are not ok: widen bounds or raise max_n"
+        return Reading(None, _TOO_FEW, details=details)
+    if doubt := _censored(used):
         return Reading(Measurement(float(nu[-1].mean())), doubt, details=details)
     error = float(abs((nu[-1] - nu[-2]).mean()) + used.error[-1, t.unit].mean())
     if replicates >= _ENOUGH_REPLICATES:

@@ -171,8 +171,8 @@ def _visited_limit(case: Case, values: xr.DataArray, relation: Relation) -> Read
     )
 
 
-def with_status_of_nu(case: Case) -> Case:
-    """In the measure `joint`, a λ at the top of its search is as good as infinite, and does not censor ν."""
+def with_endless_lengthscale_ok(case: Case) -> Case:
+    """In `joint`, a λ at the top of its search is as good as infinite, and censors neither ν nor the noise."""
     status, top = case.data["status"], case.results.settings["bounds"][1]
     endless = (status == Status.at_upper_bound) & (case.data["nu"] < top)
     return replace(case, data=case.data.assign(status=status.where(~endless, Status.ok)))
@@ -200,7 +200,8 @@ def read(
     The relation only says which replicate of a family of functions is the least favourable.
     """
     is_joint_estimate = (case.results.measure, quantity) == ("joint", "nu")
-    case = with_status_of_nu(case) if is_joint_estimate else case
+    if case.results.measure == "joint" and quantity in ("nu", "noise"):
+        case = with_endless_lengthscale_ok(case)
     if reading == "rate":
         return _rate(case, quantity, relation, resolution)
     values = values_of(quantity, case.data)
@@ -225,6 +226,6 @@ def read(
         remedy=found.remedy,
         note=found.note,
         can_contradict=found.can_contradict,
-        must_miss_by=resolution if _depends_on_function(case, values) else 0.0,
+        must_miss_by=resolution if found.extrapolated or _depends_on_function(case, values) else 0.0,
         details=found.details,
     )

@@ -56,7 +56,7 @@ def describe(budget: Budget) -> str:
     lines = [*_table(budget), "", *plan.notes]
     for job, count, known, _ in truths:
         cost = "whose cost is not yet measured" if known is None else f"in about {clock(known)}"
-        lines.append(f"Truth:        {count:,} values for {job.experiment} at d = {job.d}, {cost}")
+        lines.append(f"Truth:        {count:,} values for {job.title} at d = {job.d}, {cost}")
     lines += [
         f"Tasks:        {len(plan.jobs):,}",
         f"Shards:       {sum(len(job.shards) for job in plan.jobs):,} to compute, {plan.shards_reused:,} reused",

@@ -5,6 +5,7 @@ import math
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from in_process import simulate
 from small_experiments import SETTINGS, small, variant
 
 from gpstudy.claims import judge
@@ -122,3 +123,21 @@ def test_a_slip_is_refused_before_any_work(change, message):
     experiments = {"scales": SETTINGS["scales"] | {"d": 1}}
     with pytest.raises(StudyError, match=message):
         parse_study({"seed": 1, "experiments": experiments, "claims": {claim.pop("name"): claim}})
+
+
+@pytest.mark.parametrize("estimator", ["ml", "cv", "ml_profiled"])
+def test_paths_under_a_wrong_lengthscale_show_their_own_smoothness(estimator):
+    truth = {"name": "sample_path", "lengthscale": 0.25}
+    paths = simulate(
+        domain="torus", truth=truth, nu0=1.2, d=1, max_n=2**17, replicates=4, estimators=estimator
+    )
+    for predicted, outcome in (("nu0", "consistent"), ("nu0 + 0.15", "contradicted")):
+        [row] = judged(paths, quantity="nu", predicted=predicted)
+        assert row["verdict"] == outcome
+
+
+def test_a_truth_without_a_kind_or_a_smoothness_is_shown_with_none():
+    truth = {"python": "mine.py:f", "source": "def f(x, nu0, rng): return abs(x[:, 0] - 0.3)"}
+    for stated, shown in (({}, None), ({"nu0": 0.5}, 0.5)):
+        data = simulate(truth=truth, d=1, max_n=63, estimators="ml", amplitudes=1, **stated)
+        assert [row["nu0"] for row in judged(data, quantity="nu")] == [shown]
