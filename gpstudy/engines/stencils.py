@@ -15,6 +15,7 @@ from functools import cache, partial, reduce
 
 import numpy as np
 
+from gpstudy.engines.chains import Chain, chains
 from gpstudy.engines.factor import factorise, only
 from gpstudy.engines.offsets import Distances, Layout, Offsets, layout_for
 from gpstudy.model.grid import Grid, parity_classes
@@ -98,6 +99,7 @@ class Level:
         self.offsets = offsets
         self._pairs: dict[Layout, list[tuple[Distances | Offsets, Ints]]] = {}
         self.parts: list[list[Ints]] = []
+        self._chains: list[list[Chain]] = []
         shifts: list[Ints] = []
         sizes: list[int] = []
         runs = []
@@ -108,6 +110,7 @@ class Level:
             inside = reduce(lambda a, b: (a[:, None] & b).reshape(-1, len(a[0])), masks)
             kept, lengths = np.nonzero(inside)[1], inside.sum(axis=1)
             self.parts.append([kept[a:b] for a, b in itertools.pairwise([0, *lengths.cumsum().tolist()])])
+            self._chains.append(list(chains(inside)))
             origin = np.array([axis[0] for axis in axes])
             shifts.append((self.slots((origin + stencil).T) - self.slots(origin))[kept])
             sizes += lengths.tolist()
@@ -149,7 +152,8 @@ class Level:
         if self.far:
             ladder = [a for a in ladder if a == FLOAT64]
         solved, grams = [], []
-        for (distances, pairs), parts in zip(self.pairs(layout_for(kernel)), self.parts, strict=True):
+        by_class = zip(self.pairs(layout_for(kernel)), self.parts, self._chains, strict=True)
+        for (distances, pairs), parts, nested in by_class:
             table = cache(partial(distances.correlations, kernel))
             # The whole stencil is conditioned worse than any part of it, and so sets the precision for all.
             whole = only(factorise(lambda _, a: table(a).take(pairs), [len(pairs)], ladder))  # noqa: B023
@@ -157,15 +161,12 @@ class Level:
                 return None
             arithmetic, gram = whole.arithmetic, table(whole.arithmetic).take(pairs)
             ladder = ladder[ladder.index(arithmetic) :]
-            rows = []
             grams += [(arithmetic, gram, part) for part in parts]
-            for part in parts:
-                lower = gram.take(part, 0).take(part, 1)
-                if arithmetic.cholesky(lower) < len(part):
-                    return None
-                rows.append(arithmetic.inverse_rows(lower, np.array([len(part) - 1])))
+            rows: list[Numbers] = [chain.rows(gram, arithmetic) for chain in nested]
+            if any(own is None for own in rows):
+                return None
             with arithmetic.working():
-                solved.append(DOUBLE_DOUBLE.array(np.concatenate(rows).reshape(-1)))
+                solved.append(DOUBLE_DOUBLE.array(np.concatenate(rows)))
         weights: Numbers = np.concatenate(solved)
         gains = np.add.reduceat(weights.hi**2, self.starts[:-1])
         log_det = -2 * self.counts @ np.log(weights.hi[self.starts[1:] - 1])
