@@ -13,7 +13,7 @@ from gpstudy.model.kernels import Gaussian, Radial
 from gpstudy.model.matern_table import LARGEST_NU, tabulated, tabulated_gram
 from gpstudy.numerics.arithmetic import FLOAT64, LADDER, Arb, Arithmetic, Floats, Numbers, rounded
 
-_TINY_BITS = 32
+_TINY = [2.0**-bits for bits in (512, 256, 128, 64, 32)]  # the bounds on z of the classes of tiny distances
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,14 @@ class Matern(Radial):
         z_rough = rounded(squares) * (self.nu / 2 / self.lengthscale / self.lengthscale)
         # The kernel is E exp(−z/u) with u ~ Gamma(ν), and so negligible where z/u is large for every likely u.
         near = z_rough < bits * (self.nu + 2 * math.sqrt(self.nu * bits) + bits)
-        # Tiny distances need only a few terms. A bound is rounded up, so that its series serves again.
-        tiny = z_rough < 2.0**-_TINY_BITS
-        for group, step in ((near & tiny, _TINY_BITS), (near & ~tiny, 0.25)):
-            if group.any():
-                z_most = 2.0 ** (step * math.ceil(math.log2(max(z_rough[group].max(), 1e-300)) / step))
-                values[group] = _series(self.nu, self.lengthscale, bits, z_most)(squares[group])
+        # Tiny distances need fewer terms, and go by classes. A bound is rounded up, so that its series serves again.
+        classes = np.searchsorted(_TINY, z_rough)
+        for k in np.unique(classes[near]).tolist():
+            group = near & (classes == k)
+            z_most = (
+                _TINY[k] if k < len(_TINY) else 2.0 ** (math.ceil(4 * math.log2(z_rough[group].max())) / 4)
+            )
+            values[group] = _series(self.nu, self.lengthscale, bits, z_most)(squares[group])
         return values
 
 
@@ -65,16 +67,16 @@ def _series(order: float, lengthscale: float, bits: int, z_most: float) -> Calla
     """₀F₁(1−ν; z) − Γ(1−ν)/Γ(1+ν) z^ν ₀F₁(1+ν; z), as a function of squared distances, for z = t²/4 ≤ z_most.
 
     The two terms cancel, by e^(2t) and by the distance of ν from an integer, so they get that many more
-    bits. An integer ν is moved by less than the working precision.
+    bits. An integer ν is moved by an ε below the working precision. Then z^ε is 1 + ε log z, and the poles of
+    the two terms cancel once and for all, in their coefficients.
     """
     from flint import arb, arb_poly, ctx
 
-    is_integer = order == round(order)
-    gap_bits = bits + 16 if is_integer else -math.log2(abs(order - round(order)))
-    precision = bits + 48 + int(6 * math.sqrt(z_most) + gap_bits)
-    with ctx.workprec(precision):
-        negligible = arb(2) ** -(bits + 16)
-        nu = arb(order) + (negligible if is_integer else 0)
+    is_integer, precision = order == round(order), bits + 48 + int(6 * math.sqrt(z_most))
+    gap_bits = precision if is_integer else int(-math.log2(abs(order - round(order))))
+    with ctx.workprec(precision + gap_bits):
+        negligible, epsilon = arb(2) ** -(bits + 16), arb(2) ** -gap_bits
+        nu = arb(order) + (epsilon if is_integer else 0)
         factor, stretch = (1 - nu).gamma() / (1 + nu).gamma(), nu / 2 / lengthscale / lengthscale
 
         def truncated(a: arb, size: arb, falls_from: float) -> arb_poly:
@@ -90,13 +92,26 @@ def _series(order: float, lengthscale: float, bits: int, z_most: float) -> Calla
         matters = abs(size).mid() * arb(z_most / (1 + order)).exp() > negligible
         regular = truncated(1 - nu, arb(1), order + peak if matters else 2)
         singular = truncated(1 + nu, size, peak) * factor if matters else arb_poly([])
+        if is_integer:
+            # The terms that mattered only beside the poles can then go.
+            length = int(order) + len(truncated(1 + nu, size * epsilon, peak)) + 2
+            regular = (regular - singular.left_shift(int(order))).truncate(length)
+            singular = (singular * epsilon).truncate(length)
+    precision += 0 if is_integer else gap_bits
 
-    def at(square: arb) -> arb:
-        z = square.mid() * stretch
-        return (regular(z) - z**nu * singular(z)).mid() if z > 0 else arb(1)
+    def power(z: arb) -> arb:
+        return z ** int(order) * z.log() if is_integer else z**nu
+
+    # The power of z is the costly part, and where it is small it needs fewer bits.
+    bits_of_power = max(precision + int(order * min(math.log2(z_most), 0)), 64)
 
     def evaluate(squares: Numbers) -> Numbers:
         with ctx.workprec(precision):
-            return np.frompyfunc(at, 1, 1)(squares)
+            z = [square.mid() * stretch for square in squares]
+            with ctx.workprec(bits_of_power):
+                second = [power(each) * singular(each) if each > 0 else 0 for each in z]
+            return np.fromiter(
+                ((regular(a) - b).mid() for a, b in zip(z, second, strict=True)), object, len(z)
+            )
 
     return evaluate

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Balls = NDArray[np.object_]
 
 midpoints: Any = np.frompyfunc(arb.mid, 1, 1)
-_SMALL = 4
+_SMALL = 16
 
 
 def _matrix(a: Balls) -> Any:
@@ -33,10 +33,9 @@ def solve(lower: Balls, b: Balls) -> Balls:
     """lower⁻¹ b."""
     n = len(lower)
     if n <= _SMALL:
-        x = b.copy()
-        for i in range(n):
-            x[i] = midpoints((b[i] - lower[i, :i] @ x[:i]) / lower[i, i])
-        return x
+        # Reversed, the matrix is upper triangular, and so Arb's elimination swaps no rows and only substitutes.
+        upper = _matrix(np.tril(lower)[::-1, ::-1])
+        return _array(upper.solve(_matrix(b[::-1]), algorithm="approx"))[::-1]
     half = n // 2
     top = solve(lower[:half, :half], b[:half])
     rest = _array(_matrix(b[half:]) - _matrix(lower[half:, :half]) * _matrix(top))

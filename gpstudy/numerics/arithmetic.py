@@ -95,10 +95,10 @@ class _Extended(Arithmetic):
 
     def inverse(self, lower: Numbers) -> Floats:
         n = len(lower)
-        inverse = np.zeros((n, n))
-        for i in range(0, n, 256):
-            columns = self.array(np.eye(n, min(256, n - i), -i))
-            inverse[:, i : i + 256] = rounded(self.solve(lower, columns))
+        inverse, width = np.zeros((n, n)), min(max(n // 4, 16), 256)
+        for i in range(0, n, width):  # above the diagonal these columns are zero
+            columns = self.array(np.eye(n - i, min(width, n - i)))
+            inverse[i:, i : i + width] = rounded(self.solve(lower[i:, i:], columns))
         return inverse
 
 

@@ -16,7 +16,7 @@ from gpstudy.numerics.arithmetic import DOUBLE_DOUBLE, LADDER, rounded
 GPBOOST_CASE = Path(__file__).parents[3] / "shared/data/gpboost_case_inputs.csv"
 
 
-@pytest.mark.parametrize("nu", [0.05, 0.5, 1, 2 - 1e-9, 2 + 1e-9, 2.5 + 1e-9, 4.4, 30.3])
+@pytest.mark.parametrize("nu", [0.05, 0.5, 1, 2 - 1e-9, 2 + 1e-9, 2.5 + 1e-9, 3, 4.4, 30.3])
 def test_every_arithmetic_matches_mpmath_to_its_own_precision(nu):
     squares = np.array([0, 1e-40, 3e-13, 1e-6, 0.0123, 0.25, 1.7, 60])
     with mp.workprec(260):
@@ -25,6 +25,15 @@ def test_every_arithmetic_matches_mpmath_to_its_own_precision(nu):
             with arithmetic.working():
                 values = Matern(nu, 0.3).correlation(arithmetic.array(squares), arithmetic)
             assert abs(exactly(values) - expected).max() < 3 * arithmetic.eps
+
+
+@pytest.mark.parametrize("nu", [0.15, 1, 2, 2.7, 40])
+def test_arb_keeps_its_precision_at_the_distances_of_deep_levels(nu):
+    squares, arithmetic = 2.0 ** -np.array([0, 7, 36, 37, 70, 140, 300, 600]), LADDER[4]
+    with mp.workprec(arithmetic.bits + 60), arithmetic.working():
+        expected = np.array([matern(nu, 0.3, mp.sqrt(s)) for s in squares])
+        values = Matern(nu, 0.3).correlation(arithmetic.array(squares), arithmetic)
+        assert abs(exactly(values) - expected).max() < 3 * arithmetic.eps
 
 
 @pytest.mark.parametrize(

@@ -101,10 +101,9 @@ class Cells:
         """Open up the gaps again, by counting each point from the cell nearest to it."""
         positions, (distinct, place) = self._distinct_positions[axis], np.unique(steps, return_inverse=True)
         nearest = np.searchsorted(positions[:-1] + positions[1:], distinct)
-        indices = self._distinct[axis][nearest]
-        on_lattice = 2 * indices + (distinct - 2 * positions[nearest]).astype(indices.dtype)
+        origins, offsets = 2 * self._distinct[axis], distinct - 2 * positions[nearest]
         if not isinstance(arithmetic, Arb):
-            return np.ldexp(on_lattice.astype(float), -self.level)[place]
-        from flint import arb
-
-        return np.array([arb((k, -self.level)) for k in on_lattice.tolist()], object)[place]
+            return np.ldexp((origins[nearest] + offsets).astype(float), -self.level)[place]
+        with arithmetic.working():  # which has more bits than the level, so nothing is rounded
+            spacing = arithmetic.array([2.0])[0] ** -self.level
+            return ((arithmetic.array(origins)[nearest] + offsets) * spacing)[place]
