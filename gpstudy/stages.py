@@ -21,6 +21,7 @@ from gpstudy.study.store.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, 
 from gpstudy.study.store.integrity import files_under, read_json, write_bytes, write_json
 
 MOST_NAMED = 8  # failures of one experiment
+CLAIMS_PER_PROCESS = 6  # whose figures take about as long to draw as a process takes to start
 
 
 def plan(folder: Folder, receipt: str, key: str) -> None:
@@ -110,7 +111,8 @@ def check(folder: Folder, receipt: str, key: str) -> None:
 def report(folder: Folder, receipt: str, key: str, cores: str) -> None:
     """Drawn aside and moved in file by file, which leaves others' files in figures/ and tables/ alone."""
     workspace, written, verdicts = folder.workspace("report"), [], read_json(folder / VERDICTS)
-    with processes.parallel_map(int(cores)) as each:
+    worthwhile = max(len({row["claim"] for row in verdicts}) // CLAIMS_PER_PROCESS, 1)
+    with processes.parallel_map(min(int(cores), worthwhile)) as each:
         from gpstudy.claims import CLAIMS
         from gpstudy.report import headline, write_report
         from gpstudy.study.own_claims import stored_claims

@@ -29,7 +29,7 @@ class Asymptotics:
     reading: ReadingName
     relation: Relation
     predicted: Callable[[Case], float]
-    applies: Callable[[Case], bool] = lambda case: True  # a case for which this is false gets no verdict
+    applies: Callable[[Case], bool] = lambda case: True  # by its labels and settings; if not, no verdict
     # Names a hypothesis that the case fails, or gives "". Such a case is still read, and is `not_applicable`.
     unmet: Callable[[Case], str] = lambda case: case.unmet
     where: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the only labels to read, by dimension
@@ -48,7 +48,7 @@ class Asymptotics:
         dims = list(map(str, values_of(self.quantity, data).dims))
         labelled = [dim for dim in dims if dim not in ("replicate", size_axis(dims))]
         labelled.sort(key=lambda dim: _OWN_FIELDS.index(dim) if dim in _OWN_FIELDS else len(_OWN_FIELDS))
-        return filter(self.applies, cases(replace(results, data=data), self.measure, *labelled))
+        return cases(replace(results, data=data), self.measure, *labelled, applies=self.applies)
 
     def _case_text(self, case: Case) -> str:
         unsaid = [*_OWN_FIELDS, *["amplitude"] * self._takes_unit_amplitude]

@@ -160,12 +160,16 @@ class Case:
         )
 
 
-def cases(results: Results, measure: str, *dims: str) -> Iterator[Case]:
-    """Every combination of labels, if the experiment is of this measure."""
+def cases(
+    results: Results, measure: str, *dims: str, applies: Callable[[Case], bool] = lambda case: True
+) -> Iterator[Case]:
+    """Every combination of labels, if the experiment is of this measure. `applies` sees a case before its data."""
     if results.measure != measure:
         return
     for values in itertools.product(*(results.data[dim].values.tolist() for dim in dims)):
         labels = dict(zip(dims, values, strict=True))
+        if not applies(Case(results, results.data, labels)):
+            continue
         data = results.data.sel(labels)
         status = data["status"].isel(replicate=0, missing_dims="ignore")
         requested = (status != Status.not_requested).any([dim for dim in status.dims if dim != "n"])

@@ -70,10 +70,12 @@ class Trajectories:
 
 def _from_cube(results: Results, estimator: str, nu0: float, d: int, prefix: str, axis: str) -> Trajectories:
     """At the sizes and replicates that were requested in this d."""
-    data = results.data[[prefix + name for name in ("nu", "status", "error")]].sel(
-        estimator=estimator, nu0=nu0, d=d
+    data, case = results.data, {"estimator": estimator, "nu0": nu0, "d": d}
+    place = {dim: data.get_index(dim).get_loc(label) for dim, label in case.items()}
+    nu, status, error = (
+        data.variables[prefix + name].isel(place).transpose(axis, "amplitude", "replicate").values
+        for name in ("nu", "status", "error")
     )
-    nu, status, error = (v.transpose(axis, "amplitude", "replicate").values for v in data.data_vars.values())
     requested = status != Status.not_requested
     sizes, replicates = requested.any(axis=(1, 2)), requested.any(axis=(0, 1))
     labels = data[axis].values[sizes]
