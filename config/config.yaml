@@ -55,6 +55,7 @@ experiments:
     nu0: [0.75]
     d: [1, 2]
     max_n: 4095
+    max_level: {1: 200, 2: 110}  # each value is a sum of more terms the deeper it lies
     amplitudes: [1]
   lacunary:
     truth: lacunary
@@ -120,6 +121,7 @@ experiments:
     estimators: [ml, cv]
     d: [1, 2]
     max_n: 4095
+    max_level: &for_rates {1: 140, 2: 70}  # rates settle sooner than limits
 
   # Errors, standard scores and coverage.
   oversmoothing:
@@ -129,6 +131,7 @@ experiments:
     nu: [1.5]
     d: [1, 2]
     max_n: 4095
+    max_level: *for_rates
   plug_in:
     measure: prediction
     truth: {name: self_similar, centre: 1/3}
@@ -136,6 +139,7 @@ experiments:
     nu: ml
     d: [1, 2]
     max_n: 4095
+    max_level: *for_rates
   translates:
     measure: prediction
     truth: translates
@@ -289,8 +293,8 @@ experiments:
     nu0: 0.5
     free: [nu, scale, noise]
     estimators: ml
-    min_n: 2048
-    max_n: 65536
+    min_n: 1024
+    max_n: 32768
     replicates: 64
   noise_ignored:
     domain: torus

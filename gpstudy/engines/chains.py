@@ -50,10 +50,8 @@ class Chain:
 
 def chains(sets: np.ndarray) -> Iterator[Chain]:
     """Cut masks by (set, point) into runs in which the sets only grow or only shrink."""
-    grows, shrinks = (
-        (sets[:-1] <= sets[1:]).all(axis=1).tolist(),
-        (sets[:-1] >= sets[1:]).all(axis=1).tolist(),
-    )
+    changes = np.diff(sets.astype(np.int8), axis=0)
+    grows, shrinks = changes.min(axis=1) >= 0, changes.max(axis=1) <= 0
     start = 0
     while start < len(sets):
         last = start
