@@ -18,9 +18,7 @@ from gpstudy.numerics.arithmetic import Arithmetic, Ints, Numbers, rounded
 class Chain:
     order: Ints  # the points of the largest set, with the conditioned point last
     used: np.ndarray  # by (place in that order, set): whether the set has this point
-    places: (
-        Ints  # of the sets' weights in a flat array of that shape, set by set and in the points' own order
-    )
+    places: Ints  # of the sets' weights in a flat array of that shape, in the points' own order
 
     @classmethod
     def of(cls, sets: np.ndarray) -> Chain:
