@@ -16,12 +16,12 @@ OTHER_PROCESSOR = {"OPENBLAS_CORETYPE": "Nehalem", "OPENBLAS_NUM_THREADS": 2}
 
 
 def test_an_honest_archive_agrees_under_other_rounding(tmp_path):
-    experiments = {"it": SMOOTH | {"replicates": 3}, "joint": JOINT | {"replicates": 3}}
+    experiments = {"it": SMOOTH | {"replicates": 6}, "joint": JOINT | {"replicates": 6}}
     config = write_study(tmp_path, {"seed": 11, "experiments": experiments})
     gpstudy("run", config, "--cores", 1, cwd=tmp_path)
     gpstudy("archive", "results", "it.zip", cwd=tmp_path)
-    output = gpstudy("verify", "it.zip", "--recompute", 6, cwd=tmp_path, env=OTHER_PROCESSOR)
-    assert output.count("agrees with the cube") == 6
+    output = gpstudy("verify", "it.zip", "--recompute", 12, cwd=tmp_path, env=OTHER_PROCESSOR)
+    assert output.count("agrees with the cube") == 12
 
 
 @pytest.mark.parametrize(
