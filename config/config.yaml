@@ -55,7 +55,7 @@ experiments:
     nu0: [0.75]
     d: [1, 2]
     max_n: 4095
-    max_level: {1: 200, 2: 110}  # each value is a sum of more terms the deeper it lies
+    max_level: {1: 200, 2: 110}  # deeper levels are slow, since each value needs more terms
     amplitudes: [1]
   lacunary:
     truth: lacunary

@@ -21,7 +21,8 @@ from gpstudy.study.store.folder import CLUSTER_LOG, CONFIG, CUBE, PLAN, REPORT, 
 from gpstudy.study.store.integrity import files_under, read_json, write_bytes, write_json
 
 MOST_NAMED = 8  # failures of one experiment
-CLAIMS_PER_PROCESS = 6  # whose figures take about as long to draw as a process takes to start
+# Starting a process takes about as long as drawing the figures of this many claims.
+CLAIMS_PER_PROCESS = 6
 
 
 def plan(folder: Folder, receipt: str, key: str) -> None:

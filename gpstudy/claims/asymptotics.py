@@ -29,7 +29,8 @@ class Asymptotics:
     reading: ReadingName
     relation: Relation
     predicted: Callable[[Case], float]
-    applies: Callable[[Case], bool] = lambda case: True  # by its labels and settings; if not, no verdict
+    # A case for which this is false gets no verdict. It may look at labels and settings, but not at the data.
+    applies: Callable[[Case], bool] = lambda case: True
     # Names a hypothesis that the case fails, or gives "". Such a case is still read, and is `not_applicable`.
     unmet: Callable[[Case], str] = lambda case: case.unmet
     where: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the only labels to read, by dimension

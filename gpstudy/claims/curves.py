@@ -163,7 +163,10 @@ class Case:
 def cases(
     results: Results, measure: str, *dims: str, applies: Callable[[Case], bool] = lambda case: True
 ) -> Iterator[Case]:
-    """Every combination of labels, if the experiment is of this measure. `applies` sees a case before its data."""
+    """Every combination of labels, if the experiment is of this measure.
+
+    Selecting a case's data is slow, so `applies` is asked first, and sees the whole experiment's data.
+    """
     if results.measure != measure:
         return
     for values in itertools.product(*(results.data[dim].values.tolist() for dim in dims)):

@@ -18,7 +18,8 @@ from gpstudy.numerics.arithmetic import Arithmetic, Ints, Numbers, rounded
 class Chain:
     order: Ints  # the points of the largest set, with the conditioned point last
     used: np.ndarray  # by (place in that order, set): whether the set has this point
-    places: Ints  # of the sets' weights in a flat array of that shape, in the points' own order
+    # Where each set's weights lie in a flat array of that shape, set by set and in the points' own order.
+    places: Ints
 
     @classmethod
     def of(cls, sets: np.ndarray) -> Chain:
@@ -35,13 +36,15 @@ class Chain:
         lower = gram.take(self.order, 0).take(self.order, 1)
         if arithmetic.cholesky(lower) < len(lower):
             return None
-        # The factor's last row holds what each neighbour explains. A set leaves the later ones' shares unexplained.
+        # Squared, the factor's last row gives the variance that each neighbour explains, and then what is left.
+        # So a set's conditional variance is what is left, plus the shares of the neighbours that it lacks.
         explained = rounded(lower[-1]) ** 2
         deviations = np.sqrt(explained[-1] + explained @ ~self.used)
         with arithmetic.working():
             lower[-1, -1:] = arithmetic.array(np.full(1, -1.0))
             right_sides = lower[-1][:, None] * (self.used / -deviations)
-        # With the identity's last row, the solve gives minus the kriging weights and then 1, over the deviation.
+        # A row of W is (−kriging weights, 1) over the conditional standard deviation. The solve gives just that
+        # once the factor's last row is replaced by the identity's.
         lower[-1] = arithmetic.array(np.eye(1, len(lower), len(lower) - 1)[0])
         return arithmetic.solve_transposed(lower, right_sides).reshape(-1).take(self.places)
 

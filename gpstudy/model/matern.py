@@ -51,15 +51,18 @@ class Matern(Radial):
         z_rough = rounded(squares) * (self.nu / 2 / self.lengthscale / self.lengthscale)
         # The kernel is E exp(−z/u) with u ~ Gamma(ν), and so negligible where z/u is large for every likely u.
         near = z_rough < bits * (self.nu + 2 * math.sqrt(self.nu * bits) + bits)
-        # Tiny distances need fewer terms, and go by classes. A bound is rounded up, so that its series serves again.
+        # The smaller z is, the fewer terms it needs, so each class of distances has a series of its own.
         classes = np.searchsorted(_TINY, z_rough)
         for k in np.unique(classes[near]).tolist():
             group = near & (classes == k)
-            z_most = (
-                _TINY[k] if k < len(_TINY) else 2.0 ** (math.ceil(4 * math.log2(z_rough[group].max())) / 4)
-            )
+            z_most = _TINY[k] if k < len(_TINY) else _rounded_up(z_rough[group].max())
             values[group] = _series(self.nu, self.lengthscale, bits, z_most)(squares[group])
         return values
+
+
+def _rounded_up(z: float) -> float:
+    """Round a bound up to a power of 2^¼, so that its series can serve again."""
+    return 2.0 ** (math.ceil(4 * math.log2(z)) / 4)
 
 
 @lru_cache(maxsize=64)
@@ -72,7 +75,8 @@ def _series(order: float, lengthscale: float, bits: int, z_most: float) -> Calla
     """
     from flint import arb, arb_poly, ctx
 
-    is_integer, precision = order == round(order), bits + 48 + int(6 * math.sqrt(z_most))
+    is_integer = order == round(order)
+    precision = bits + 48 + int(6 * math.sqrt(z_most))
     gap_bits = precision if is_integer else int(-math.log2(abs(order - round(order))))
     with ctx.workprec(precision + gap_bits):
         negligible, epsilon = arb(2) ** -(bits + 16), arb(2) ** -gap_bits
@@ -93,11 +97,12 @@ def _series(order: float, lengthscale: float, bits: int, z_most: float) -> Calla
         regular = truncated(1 - nu, arb(1), order + peak if matters else 2)
         singular = truncated(1 + nu, size, peak) * factor if matters else arb_poly([])
         if is_integer:
-            # The terms that mattered only beside the poles can then go.
+            # Once the poles have cancelled, the last terms are negligible, and so are dropped.
             length = int(order) + len(truncated(1 + nu, size * epsilon, peak)) + 2
             regular = (regular - singular.left_shift(int(order))).truncate(length)
             singular = (singular * epsilon).truncate(length)
-    precision += 0 if is_integer else gap_bits
+        else:  # The two terms still cancel at every z, so the values need the extra bits too.
+            precision += gap_bits
 
     def power(z: arb) -> arb:
         return z ** int(order) * z.log() if is_integer else z**nu
